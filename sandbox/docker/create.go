@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/docker/docker/api/types/container"
@@ -18,13 +19,16 @@ import (
 // be copied into a read-only root, and home should be on disk.
 const (
 	volume      = "/corf"
-	guestPath   = volume + "/bin/corf-guest"
+	guestPath   = volume + "/corf-guest"
 	home        = volume + "/home"
 	guestSocket = "@corf-guest" // abstract, so no command can replace it
 )
 
 // volumeUser owns a workspace that is a volume. Every engine can map this id.
 const volumeUser = 65532
+
+// cpuPeriod is the kernel's own, in microseconds.
+const cpuPeriod = 100_000
 
 // Create implements [sandbox.Backend].
 func (b *Backend) Create(ctx context.Context, spec sandbox.Spec) error {
@@ -44,13 +48,17 @@ func (b *Backend) Create(ctx context.Context, spec sandbox.Spec) error {
 	if err != nil {
 		return err
 	}
-	l, err := b.place(ctx, spec, func(l layout) error {
+	var created container.CreateResponse
+	l, err := b.place(ctx, engine, spec, func(l layout) error {
 		user := engine.userFor(l, workspaceOwner)
 		mounts, err := b.accountMounts(l, user)
 		if err != nil {
 			return err
 		}
 		mounts = slices.Concat(mounts, []mount.Mount{{Type: mount.TypeVolume, Target: volume}}, l.workspaceMounts(spec))
+		if user.UID == 0 { // who owns the volume, and could replace a copy
+			mounts = append(mounts, mount.Mount{Type: mount.TypeBind, Source: guest, Target: guestPath, ReadOnly: true})
+		}
 		if l.beside {
 			hatch, err := b.shortcut(spec.Name).open()
 			if err != nil {
@@ -62,11 +70,17 @@ func (b *Backend) Create(ctx context.Context, spec sandbox.Spec) error {
 			}
 		}
 		// An engine goes on with a cancelled request, and Remove would come too early for it.
-		_, err = b.client.ContainerCreate(context.WithoutCancel(ctx), guestConfig(spec, image.ID, l, user), b.hardened(engine, mounts), nil, nil, spec.Name)
+		created, err = b.client.ContainerCreate(context.WithoutCancel(ctx), guestConfig(spec, image.ID, l, user), b.hardened(engine, l, mounts), nil, nil, spec.Name)
 		return err
 	})
 	if err != nil {
 		return b.explain(err)
+	}
+	if engine.unlimited {
+		b.warn(spec, "a rootless engine limits no memory, CPU or processes without cgroup v2 and systemd")
+	}
+	for _, warning := range created.Warnings { // such as of a limit that its kernel lacks
+		b.warn(spec, warning)
 	}
 	if l.source == "" && spec.Progress != nil {
 		spec.Progress(fmt.Sprintf("The engine cannot mount %s, so commands work in its volume %s", spec.Workspace, workspaceVolume(spec)))
@@ -78,6 +92,16 @@ func (b *Backend) Create(ctx context.Context, spec sandbox.Spec) error {
 		return b.explain(err)
 	}
 	return b.shortcut(spec.Name).take(ctx)
+}
+
+// warn logs each warning once, and shows it to whoever waits.
+func (b *Backend) warn(spec sandbox.Spec, warning string) {
+	if _, logged := b.warnings.LoadOrStore(warning, nil); !logged {
+		slog.Warn("a container is not as it was asked for", "warning", warning)
+	}
+	if spec.Progress != nil {
+		spec.Progress("Warning: " + warning)
+	}
 }
 
 // Outdated implements [sandbox.Changing].
@@ -121,25 +145,36 @@ func guestConfig(spec sandbox.Spec, image string, l layout, user owner.User) *co
 	}
 }
 
-func (b *Backend) hardened(engine *engine, mounts []mount.Mount) *container.HostConfig {
+func (b *Backend) hardened(engine *engine, l layout, mounts []mount.Mount) *container.HostConfig {
 	// A tmpfs counts as memory, and no process can be killed to free it.
 	tmpSize, shmSize := cmp.Or(b.options.Memory/2, 1<<30), min(cmp.Or(b.options.Memory/8, 64<<20), 256<<20)
+	tmpfs := map[string]string{"/tmp": fmt.Sprintf("rw,exec,nosuid,nodev,mode=1777,size=%d", tmpSize)}
+	if engine.podman { // which would make these writable, and of any size
+		tmpfs["/run"], tmpfs["/var/tmp"] = "ro", "ro"
+	}
+	security := []string{"no-new-privileges"}
+	if engine.selinux && l.source != "" {
+		// A labelled container is denied the workspace, unless the user's files are labelled anew for good.
+		security = append(security, "label=disable")
+	}
 	return &container.HostConfig{
 		NetworkMode:    "none",
 		CapDrop:        []string{"ALL"},
-		SecurityOpt:    []string{"no-new-privileges"},
+		SecurityOpt:    security,
 		ReadonlyRootfs: true,
 		Init:           new(false),
 		IpcMode:        container.IPCModePrivate,
 		Runtime:        b.options.Runtime,
 		Mounts:         mounts,
-		Tmpfs:          map[string]string{"/tmp": fmt.Sprintf("rw,exec,nosuid,nodev,mode=1777,size=%d", tmpSize)},
+		Tmpfs:          tmpfs,
 		ShmSize:        shmSize,
 		Resources: container.Resources{
 			Memory:     b.options.Memory,
 			MemorySwap: b.options.Memory,
-			NanoCPUs:   int64(min(b.options.CPUs, float64(engine.cpus)) * 1e9), // engines refuse more than they have
-			PidsLimit:  &b.options.Pids,
+			// Unlike NanoCPUs, a quota may exceed the machine, and a rootless engine that cannot set one only warns.
+			CPUPeriod: cpuPeriod,
+			CPUQuota:  int64(b.options.CPUs * cpuPeriod),
+			PidsLimit: &b.options.Pids,
 		},
 	}
 }

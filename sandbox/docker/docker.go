@@ -3,13 +3,11 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,7 +24,7 @@ const installationLabel = "dev.corf.installation"
 type Options struct {
 	// Dir holds the files that containers are given. Its parent is taken to be private.
 	Dir string
-	// Host is the engine's address; by default $DOCKER_HOST, else the usual socket.
+	// Host is the engine's address; by default $DOCKER_HOST, else the context's, else a usual socket.
 	Host string
 	// Image is any Linux image with Bash; by default Corf's own, built on first use.
 	Image string
@@ -45,48 +43,28 @@ type Options struct {
 
 // Backend is a [sandbox.Backend].
 type Backend struct {
-	options Options
-	client  *client.Client
-	imageMu sync.Mutex // one pull or build serves all who wait
-	layouts sync.Map   // of each workspace, to the layout that was seen to work
+	options  Options
+	host     string
+	client   *client.Client
+	imageMu  sync.Mutex // one pull or build serves all who wait
+	layouts  sync.Map   // of each workspace, to the layout that was seen to work
+	warnings sync.Map   // those of the engine that were logged
 
 	mu     sync.Mutex
 	engine *engine
 }
 
-// engine is what differs between engines.
-type engine struct {
-	rootless bool
-	cpus     int
-}
-
 // New returns a back end. It does not talk to the engine yet.
 func New(options Options) (*Backend, error) {
-	settings := []client.Opt{client.FromEnv, client.WithAPIVersionNegotiation()}
-	if host := cmp.Or(options.Host, userSocket()); host != "" {
-		settings = append(settings, client.WithHost(host))
+	at, err := findEngine(options.Host)
+	if err != nil {
+		return nil, err
 	}
-	api, err := client.NewClientWithOpts(settings...)
+	api, err := at.connect()
 	if err != nil {
 		return nil, fmt.Errorf("the Docker engine's address is wrong: %w", err)
 	}
-	return &Backend{options: options, client: api}, nil
-}
-
-// userSocket finds Docker Desktop, Colima and rootless engines, which are not at the usual socket.
-func userSocket() string {
-	if _, err := os.Stat("/var/run/docker.sock"); err == nil || os.Getenv(client.EnvOverrideHost) != "" {
-		return ""
-	}
-	for _, socket := range []string{
-		"$XDG_RUNTIME_DIR/docker.sock", "$HOME/.docker/run/docker.sock", "$HOME/.docker/desktop/docker.sock",
-		"$HOME/.colima/default/docker.sock", "$XDG_RUNTIME_DIR/podman/podman.sock",
-	} {
-		if _, err := os.Stat(os.ExpandEnv(socket)); err == nil {
-			return "unix://" + os.ExpandEnv(socket)
-		}
-	}
-	return ""
+	return &Backend{options: options, host: at.host, client: api}, nil
 }
 
 // Close frees the connections to the engine, and leaves the containers running.
@@ -96,19 +74,6 @@ func (b *Backend) Close() error { return b.client.Close() }
 func (b *Backend) Check(ctx context.Context) error {
 	_, err := b.client.Ping(ctx)
 	return b.explain(err)
-}
-
-func (b *Backend) describeEngine(ctx context.Context) (*engine, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.engine == nil {
-		info, err := b.client.Info(ctx)
-		if err != nil {
-			return nil, b.explain(err)
-		}
-		b.engine = &engine{rootless: slices.Contains(info.SecurityOptions, "name=rootless"), cpus: info.NCPU}
-	}
-	return b.engine, nil
 }
 
 // List implements [sandbox.Backend].
@@ -146,11 +111,15 @@ func (b *Backend) Remove(ctx context.Context, name string) error {
 
 // explain says what to do about an engine that cannot be reached.
 func (b *Backend) explain(err error) error {
-	switch {
+	switch login, noLogin := errors.AsType[loginError](err); {
+	case noLogin:
+		return login
+	case !client.IsErrConnectionFailed(err):
+		return err
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("this user may not use the Docker engine at %s: run `sudo usermod -aG docker $USER` and log in again", b.client.DaemonHost())
-	case client.IsErrConnectionFailed(err):
-		return fmt.Errorf("no Docker engine answers at %s: start it, or set DOCKER_HOST and run `corf stop`", b.client.DaemonHost())
+		return fmt.Errorf("this user may not use the Docker engine at %s: run `sudo usermod -aG docker $USER` and log in again", b.host)
+	case strings.HasPrefix(b.host, "tcp://"): // the cause may be a certificate
+		return fmt.Errorf("no Docker engine answers at %s: %w", b.host, err)
 	}
-	return err
+	return fmt.Errorf("no Docker engine answers at %s: start it, or set DOCKER_HOST and run `corf stop`", b.host)
 }

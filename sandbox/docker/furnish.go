@@ -59,15 +59,9 @@ func (b *Backend) furnish(ctx context.Context, name, guest string, l layout, use
 	if err != nil {
 		return err
 	}
-	// Even on a rootless engine, where commands are root, the guest is not theirs to change.
-	other := 0
-	if user.UID == 0 {
-		other = 1
-	}
-	items := []item{
-		{Header: tar.Header{Typeflag: tar.TypeDir, Name: "home", Mode: 0o700, Uid: user.UID, Gid: user.GID}},
-		{Header: tar.Header{Typeflag: tar.TypeDir, Name: "bin", Mode: 0o555, Uid: other}},
-		{tar.Header{Name: "bin/corf-guest", Mode: 0o555, Uid: other, Size: info.Size()}, program},
+	items := []item{{Header: tar.Header{Typeflag: tar.TypeDir, Name: "home", Mode: 0o700, Uid: user.UID, Gid: user.GID}}}
+	if user.UID != 0 {
+		items = append(items, item{tar.Header{Name: filepath.Base(guestPath), Mode: 0o555, Size: info.Size()}, program})
 	}
 	if l.source == "" {
 		items = append(items, item{Header: tar.Header{Typeflag: tar.TypeDir, Name: workspacePath[1:], Mode: 0o700, Uid: user.UID, Gid: user.GID}})

@@ -49,7 +49,7 @@ func (b *Backend) ensurePulled(ctx context.Context, name string, progress func(s
 		return b.explain(err)
 	}
 	if err := b.pull(ctx, name, progress); err != nil {
-		return fmt.Errorf("image %s is not on the engine and cannot be pulled (%w): check its name, or fetch it with `docker pull %[1]s`", name, err)
+		return fmt.Errorf("image %s is not on the engine and cannot be pulled (%w): check its name and your `docker login`, or fetch it with `docker pull %[1]s`", name, err)
 	}
 	return nil
 }
@@ -85,16 +85,20 @@ func (b *Backend) ensureBuilt(ctx context.Context, r recipe, progress func(strin
 
 func (b *Backend) pull(ctx context.Context, name string, progress func(string)) error {
 	progress("Pulling " + name)
-	messages, err := b.client.ImagePull(ctx, name, image.PullOptions{})
-	if err != nil {
-		return err
+	login, loginErr := loginFor(name) // a public image needs none
+	messages, err := b.client.ImagePull(ctx, name, image.PullOptions{RegistryAuth: login})
+	if err == nil {
+		err = follow(messages, progress)
 	}
-	return follow(messages, progress)
+	if err != nil && loginErr != nil {
+		return fmt.Errorf("%w; %w", err, loginErr)
+	}
+	return err
 }
 
 func (b *Backend) build(ctx context.Context, name string, r recipe, args map[string]*string, progress func(string)) error {
 	progress("Building " + name + ", once")
-	options := build.ImageBuildOptions{Tags: []string{name}, BuildArgs: args, Remove: true, ForceRemove: true, Version: build.BuilderV1}
+	options := build.ImageBuildOptions{Tags: []string{name}, BuildArgs: args, AuthConfigs: allLogins(), Remove: true, ForceRemove: true, Version: build.BuilderV1}
 	// Corf needs no bridge, so an engine may have none, but a build needs a network.
 	if _, err := b.client.NetworkInspect(ctx, network.NetworkBridge, network.InspectOptions{}); errdefs.IsNotFound(err) {
 		options.NetworkMode = network.NetworkHost

@@ -27,9 +27,12 @@ type layout struct {
 }
 
 // candidates yields the layouts to try, best first. The last always works.
-func (b *Backend) candidates(ctx context.Context, workspace string) iter.Seq[layout] {
+func (b *Backend) candidates(ctx context.Context, engine *engine, workspace string) iter.Seq[layout] {
 	return func(yield func(layout) bool) {
-		if !yield(layout{source: workspace, beside: true}) {
+		if engine.remapped { // no user in its containers could write in a directory of ours
+			yield(layout{})
+			return
+		} else if !yield(layout{source: workspace, beside: true}) {
 			return
 		}
 		// The gateway may itself be one of the engine's containers.
@@ -52,7 +55,7 @@ func (b *Backend) candidates(ctx context.Context, workspace string) iter.Seq[lay
 
 // place creates the container with the first layout in which it has the workspace.
 // That a path exists on the engine proves nothing, so a new file must show there.
-func (b *Backend) place(ctx context.Context, spec sandbox.Spec, create func(layout) error) (l layout, err error) {
+func (b *Backend) place(ctx context.Context, engine *engine, spec sandbox.Spec, create func(layout) error) (l layout, err error) {
 	if known, ok := b.layouts.Load(spec.Workspace); ok {
 		return known.(layout), create(known.(layout))
 	}
@@ -62,7 +65,7 @@ func (b *Backend) place(ctx context.Context, spec sandbox.Spec, create func(layo
 		file.Close()
 		probe = filepath.Base(file.Name())
 	}
-	for l = range b.candidates(ctx, spec.Workspace) {
+	for l = range b.candidates(ctx, engine, spec.Workspace) {
 		if err = create(l); err == nil && l.source != "" {
 			_, err = b.client.ContainerStatPath(ctx, spec.Name, path.Join(workspacePath, probe))
 		}

@@ -1,7 +1,6 @@
 package ssh
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -15,6 +14,7 @@ import (
 	"github.com/corf-dev/corf/sandbox"
 	"github.com/corf-dev/corf/sandbox/internal/guestbin"
 	"github.com/corf-dev/corf/sandbox/internal/machine"
+	"github.com/corf-dev/corf/sandbox/internal/openssh"
 )
 
 // exitMissing is how a script says that the host lacks something.
@@ -37,10 +37,10 @@ func (b *Backend) Check(ctx context.Context) error {
 }
 
 func (b *Backend) probe(ctx context.Context) (platform, error) {
-	uname, err := b.run(ctx, b.options.Host, fmt.Sprintf("command -v bash >/dev/null || exit %d; uname -sm", exitMissing), nil)
+	uname, err := b.host.Run(ctx, fmt.Sprintf("command -v bash >/dev/null || exit %d; uname -sm", exitMissing), nil)
 	found, known := platforms[uname]
 	switch {
-	case exitedWith(err, exitMissing):
+	case openssh.ExitedWith(err, exitMissing):
 		return found, fmt.Errorf("%s has no bash on its PATH, which Corf needs to run scripts: install Bash there", b.options.Host)
 	case err == nil && !known:
 		return found, fmt.Errorf("%s is %.40q, and Corf's guest runs only on Linux and macOS, on amd64 and arm64", b.options.Host, uname)
@@ -66,15 +66,15 @@ func (b *Backend) Create(ctx context.Context, spec sandbox.Spec) error {
 		return err
 	}
 	guest := remotePath(fmt.Sprintf("guest-%.12x", sha256.Sum256(program)))
-	start := fmt.Sprintf("%s machine start %s %s --apart --secret-hash %s", guest, remotePath(spec.Name), b.workspaceFor(spec), quote(spec.SecretHash))
-	_, err = b.run(ctx, b.options.Host, fmt.Sprintf("test -x %s || exit %d; %s", guest, exitMissing, start), nil)
-	if !exitedWith(err, exitMissing) {
+	start := fmt.Sprintf("%s machine start %s %s --apart --secret-hash %s", guest, remotePath(spec.Name), b.workspaceFor(spec), openssh.Quote(spec.SecretHash))
+	_, err = b.host.Run(ctx, fmt.Sprintf("test -x %s || exit %d; %s", guest, exitMissing, start), nil)
+	if !openssh.ExitedWith(err, exitMissing) {
 		return err
 	}
 	if spec.Progress != nil {
 		spec.Progress("Copying corf-guest to " + b.options.Host + ", once")
 	}
-	_, err = b.run(ctx, b.options.Host, upload(guest, len(program))+" && "+start, bytes.NewReader(program))
+	_, err = b.host.Run(ctx, upload(guest, len(program))+" && "+start, program)
 	return err
 }
 
@@ -103,10 +103,10 @@ func (b *Backend) workspaceFor(spec sandbox.Spec) string {
 	own := fmt.Sprintf("corf-work/%s-%.8x", unusual.ReplaceAllString(filepath.Base(spec.Workspace), "-"), sha256.Sum256([]byte(spec.Installation+spec.Workspace)))
 	switch workspace := path.Clean(machine.InHome(cmp.Or(b.options.Workspace, own))); {
 	case path.IsAbs(workspace):
-		return quote(workspace)
+		return openssh.Quote(workspace)
 	case workspace == ".":
 		return `"$HOME"`
 	default:
-		return `"$HOME"/` + quote(workspace)
+		return `"$HOME"/` + openssh.Quote(workspace)
 	}
 }

@@ -5,7 +5,6 @@
 package ssh
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -21,6 +19,7 @@ import (
 	"github.com/corf-dev/corf/internal/store"
 	"github.com/corf-dev/corf/sandbox"
 	"github.com/corf-dev/corf/sandbox/internal/machine"
+	"github.com/corf-dev/corf/sandbox/internal/openssh"
 )
 
 // Options configure a Backend.
@@ -39,22 +38,20 @@ type Options struct {
 // Backend is a [sandbox.Backend].
 type Backend struct {
 	options  Options
+	host     *openssh.Host
 	platform atomic.Pointer[platform]
 }
 
-// hostPattern admits no option, and nothing that a ProxyCommand's shell would act on.
-var hostPattern = regexp.MustCompile(`^(ssh://)?(\w[\w.+@-]*@)?[\w\[][\w.:%\]-]*$`)
-
 // New returns a back end. It does not connect yet.
 func New(options Options) (*Backend, error) {
-	if !hostPattern.MatchString(options.Host) {
-		return nil, fmt.Errorf("%q is not a host: write it like me@build-box or ssh://me@build-box:2222, and put options in ~/.ssh/config", options.Host)
+	host, err := openssh.New(options.Host, options.Client)
+	if err != nil {
+		return nil, err
 	}
 	if strings.ContainsAny(options.Workspace, "\n\x00") {
 		return nil, fmt.Errorf("the workspace %q has a control character in it", options.Workspace)
 	}
-	options.Client = cmp.Or(options.Client, "ssh")
-	return &Backend{options: options}, nil
+	return &Backend{options: options, host: host}, nil
 }
 
 // A record is kept here for each sandbox over there, so that listing them takes no login.
@@ -96,19 +93,11 @@ func (b *Backend) Dial(ctx context.Context, name string) (io.ReadWriteCloser, er
 		return nil, sandbox.ErrGone
 	}
 	script := fmt.Sprintf(`d=%s; test -e "$d/%s" || exit %d; exec "$d/%[2]s" machine join "$d"`, remotePath(name), machine.Guest, machine.ExitGone)
-	conn, err := b.start(b.options.Host, script)
-	if err != nil {
-		return nil, err
-	}
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	if _, err = conn.await(ctx, machine.Joined); err == nil {
-		return conn, nil
-	}
-	conn.Close()
-	if exitedWith(err, machine.ExitGone) {
+	stream, err := b.host.Dial(ctx, script, machine.Joined)
+	if openssh.ExitedWith(err, machine.ExitGone) {
 		return nil, sandbox.ErrGone
 	}
-	return nil, err
+	return stream, err
 }
 
 // Remove implements [sandbox.Backend].
@@ -118,9 +107,12 @@ func (b *Backend) Remove(ctx context.Context, name string) error {
 		return err
 	}
 	script := fmt.Sprintf(`d=%s; if test -e "$d/%s"; then "$d/%[2]s" machine stop "$d"; else rm -rf "$d"; fi`, remotePath(name), machine.Guest)
-	// A host that the target no longer names gets one try, since it may be gone for good.
-	if _, err := b.run(ctx, found.Host, script, nil); err != nil && found.Host == b.options.Host {
-		return err
+	if found.Host == b.options.Host {
+		if _, err := b.host.Run(ctx, script, nil); err != nil {
+			return err
+		}
+	} else if former, err := openssh.New(found.Host, b.options.Client); err == nil {
+		_, _ = former.Run(ctx, script, nil) // it gets one try, since it may be gone for good
 	}
 	if err := os.Remove(b.recordPath(name)); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -129,6 +121,4 @@ func (b *Backend) Remove(ctx context.Context, name string) error {
 }
 
 // remotePath is a word of sh for a name in Corf's private directory on the host.
-func remotePath(name string) string { return `"$HOME"/.corf-guest/` + quote(name) }
-
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+func remotePath(name string) string { return `"$HOME"/.corf-guest/` + openssh.Quote(name) }

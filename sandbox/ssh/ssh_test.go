@@ -125,6 +125,16 @@ func TestJumpHostOfTheUsersConfigIsUsed(t *testing.T) {
 	testenv.Equal(t, output, "fine\n")
 }
 
+func TestConfigForAPersonsOwnLoginsIsOverridden(t *testing.T) {
+	t.Parallel()
+	server := sshd.Start(t)
+	config, err := os.ReadFile(server.ClientConfig)
+	testenv.Must(t, err)
+	const personal = "IgnoreUnknown UseKeychain\nUseKeychain yes\nRequestTTY force\nRemoteCommand tmux\nSessionType none\nStdinNull yes\nForkAfterAuthentication yes\n"
+	testenv.Must(t, os.WriteFile(server.ClientConfig, append([]byte(personal), config...), 0o600))
+	testenv.Must(t, backendFor(t, server, boxes.Dir(t), "").Check(t.Context()))
+}
+
 func TestGreetingOfTheLoginShellIsSkipped(t *testing.T) {
 	t.Parallel()
 	box := open(t, sshd.Start(t, `ForceCommand printf 'Welcome\nno newline'; eval "$SSH_ORIGINAL_COMMAND"`))

@@ -29,8 +29,8 @@ type Server struct {
 	Home string
 	// Client is a program named ssh: the real one, with a config for this server.
 	Client string
-	// KnownHosts and AuthorizedKeys are files to spoil.
-	KnownHosts, AuthorizedKeys string
+	// ClientConfig, KnownHosts and AuthorizedKeys are files to spoil.
+	ClientConfig, KnownHosts, AuthorizedKeys string
 
 	// Connections counts those that were accepted.
 	Connections atomic.Int64
@@ -49,7 +49,8 @@ func Start(t testing.TB, settings ...string) *Server {
 		testenv.Must(t, os.MkdirAll("/run/sshd", 0o755)) // root's sshd confines itself there
 	}
 	s := &Server{dir: t.TempDir()}
-	s.Home, s.Client, s.KnownHosts, s.AuthorizedKeys = s.path("home"), s.path("bin/ssh"), s.path("known_hosts"), s.path("user.pub")
+	s.Home, s.Client = s.path("home"), s.path("bin/ssh")
+	s.ClientConfig, s.KnownHosts, s.AuthorizedKeys = s.path("ssh_config"), s.path("known_hosts"), s.path("user.pub")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testenv.Must(t, err)
 	s.configure(t, listener.Addr().(*net.TCPAddr).Port, settings)
@@ -118,7 +119,7 @@ func (s *Server) configure(t testing.TB, port int, settings []string) {
 	}
 	// A file that this process had open for writing might not run, while a parallel test forks.
 	install := exec.Command("sh", "-c", `cat >"$0" && chmod 700 "$0"`, s.Client)
-	install.Stdin = strings.NewReader(fmt.Sprintf("#!/bin/sh\nexec %q -F %q \"$@\"\n", testenv.Program(t, "ssh"), s.path("ssh_config")))
+	install.Stdin = strings.NewReader(fmt.Sprintf("#!/bin/sh\nexec %q -F %q \"$@\"\n", testenv.Program(t, "ssh"), s.ClientConfig))
 	testenv.Must(t, install.Run())
 }
 

@@ -1,4 +1,4 @@
-package ssh
+package openssh
 
 import (
 	"cmp"
@@ -29,7 +29,8 @@ type exitError struct {
 
 func (e *exitError) Error() string { return e.message }
 
-func exitedWith(err error, code int) bool {
+// ExitedWith reports whether err is that of a script that ended with code.
+func ExitedWith(err error, code int) bool {
 	exit, ok := errors.AsType[*exitError](err)
 	return ok && exit.code == code
 }
