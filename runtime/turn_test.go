@@ -161,12 +161,13 @@ func TestBootstrapFilesAreInjectedButPlantedOnesAreNot(t *testing.T) {
 	model := fakemodel.Start(t, hangs)
 	a := start(t, rig.Setup{Model: model})
 	a.write("SOUL.md", "\uFEFFBe brief.\r\nBe kind.\r\n")
+	a.write("IDENTITY.md", "Ren\xe9e")
 	a.write("AGENTS.md", "start"+strings.Repeat("x", 50_000)+"end")
 	testenv.Must(t, os.Symlink(a.runner.Dir.Config(), a.path("USER.md")))
 	testenv.Must(t, syscall.Mkfifo(a.path("TOOLS.md"), 0o600))
 	a.ask("hi")
 	system := model.Requests()[0].Messages[0].Content
-	testenv.Contains(t, system, "Be brief.\nBe kind.", "startx", "Cut here", "xend", "# USER.md\n\n[Not loaded", "# TOOLS.md\n\n[Not loaded")
+	testenv.Contains(t, system, "Be brief.\nBe kind.", "line 1 is not UTF-8", "startx", "Cut here", "xend", "# USER.md\n\n[Not loaded", "# TOOLS.md\n\n[Not loaded")
 	testenv.Equal(t, strings.Contains(system, "baseUrl") || len(system) > 25_000, false)
 }
 

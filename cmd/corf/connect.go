@@ -13,6 +13,7 @@ import (
 
 	"github.com/corf-dev/corf/internal/api"
 	"github.com/corf-dev/corf/internal/state"
+	"github.com/corf-dev/corf/internal/text"
 	"github.com/corf-dev/corf/internal/unixsock"
 	"github.com/corf-dev/corf/internal/version"
 )
@@ -58,7 +59,7 @@ func (a *app) dial(ctx context.Context, options api.DialOptions) (*api.Client, e
 	}
 	if options.Token, _ = state.TokenFromEnv(); options.Token == "" {
 		stored, _ := os.ReadFile(a.dir.TokenFile())
-		options.Token = strings.TrimSpace(string(stored))
+		options.Token = strings.TrimSpace(text.Decode(stored))
 	}
 	options.Password = os.Getenv("CORF_GATEWAY_PASSWORD")
 	client, err := api.Dial(ctx, options)

@@ -52,7 +52,7 @@ func listenOrElsewhere(wanted string) (net.Listener, error) {
 
 func isFirstRun(dir state.Dir) bool {
 	_, err := os.Lstat(dir.Config())
-	return errors.Is(err, fs.ErrNotExist)
+	return errors.Is(err, fs.ErrNotExist) && config.CheckName(dir) == nil
 }
 
 // chooseKind takes a Docker engine if one answers, and bubblewrap if not.

@@ -45,8 +45,9 @@ func parseDocument(path string, content []byte) document {
 	if strings.TrimSpace(source) == "" {
 		return file
 	}
-	if offset, err := file.decode(source); err != nil {
-		line := 1 + strings.Count(source[:min(offset, len(source))], "\n")
+	if err := text.CheckEncoding(content); err != nil {
+		return broken(strings.ReplaceAll(source, "\x00", ""), fmt.Errorf("%s: %w; it allows nothing until then", path, err))
+	} else if line, err := file.decode(source); err != nil {
 		return broken(source, fmt.Errorf("%s:%d: %w: it allows nothing until line %[2]d is mended", path, line, err))
 	} else if file.Version > documentVersion {
 		return broken(source, store.TooNew(path, file.Version, documentVersion))
@@ -61,21 +62,26 @@ func parseDocument(path string, content []byte) document {
 	return file
 }
 
-// decode also returns the offset of what is wrong.
-func (d *document) decode(source string) (offset int, err error) {
+// decode also returns the line of what is wrong.
+func (d *document) decode(source string) (line int, err error) {
+	lineAt := func(offset int) int { return 1 + strings.Count(source[:min(max(offset, 0), len(source))], "\n") }
 	err = json.Unmarshal([]byte(source), d)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return max(int(syntax.Offset)-1, 0), err
+		return text.ExplainJSON(source, syntax.Offset, err)
 	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// Inside a rule the offset counts from the rule's start, so look for the member instead.
 		member := mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:]
-		offset = int(mismatch.Offset)
+		offset := int(mismatch.Offset)
 		if inRule := strings.Contains(mismatch.Field, "allowlist.") || strings.Contains(mismatch.Field, "hosts."); inRule {
 			offset = findMismatch(source, member, mismatch.Value)
 		}
-		return offset, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(member, "the file"), mismatch.Value)
+		return lineAt(offset), fmt.Errorf("%s cannot be a JSON %s", cmp.Or(member, "the file"), mismatch.Value)
 	} else if err != nil {
-		return 0, err
+		return 1, err
+	}
+	tokens := json.NewDecoder(strings.NewReader(source))
+	if err := checkNames(tokens); err != nil {
+		return lineAt(int(tokens.InputOffset())), err
 	}
 	all := []settings{d.Defaults}
 	for _, agent := range d.Agents {
@@ -84,11 +90,36 @@ func (d *document) decode(source string) (offset int, err error) {
 	for _, s := range all {
 		for value, choices := range map[*string][]string{&s.Security: {"allowlist", "deny", "full"}, &s.Ask: {"on-miss", "always", "off"}} {
 			if *value != "" && !slices.Contains(choices, normal(*value)) {
-				return max(strings.Index(source, `"`+*value+`"`), 0), fmt.Errorf("%q is not one of %s", *value, strings.Join(choices, ", "))
+				return lineAt(strings.Index(source, `"`+*value+`"`)), fmt.Errorf("%q is not one of %s", *value, strings.Join(choices, ", "))
 			}
 		}
 	}
 	return 0, nil
+}
+
+// checkNames reads one valid value. It refuses the members that decoding would pass over, since one may hold a restriction.
+func checkNames(tokens *json.Decoder) error {
+	opening, _ := tokens.Token()
+	if _, nested := opening.(json.Delim); !nested {
+		return nil
+	}
+	for seen := map[string]bool{}; tokens.More(); {
+		if opening == json.Delim('{') {
+			token, _ := tokens.Token()
+			name, _ := token.(string)
+			if name != strings.TrimSpace(name) {
+				return fmt.Errorf("%q has a space around it", name)
+			} else if seen[normal(name)] {
+				return fmt.Errorf("%q is there twice", name)
+			}
+			seen[normal(name)] = true
+		}
+		if err := checkNames(tokens); err != nil {
+			return err
+		}
+	}
+	_, err := tokens.Token()
+	return err
 }
 
 // findMismatch returns where a member first has a value of that JSON kind.
@@ -119,9 +150,9 @@ func broken(source string, problem error) document {
 }
 
 func (d document) settingsFor(agent string) (security, ask string) {
-	layers := []settings{d.Agents[agent].settings, {}, d.Agents[EveryAgent].settings, d.Defaults}
+	layers := []settings{d.Agents[member(d.Agents, agent)].settings, {}, d.Agents[EveryAgent].settings, d.Defaults}
 	if agent == session.Main {
-		layers[1] = d.Agents[legacyMain].settings
+		layers[1] = d.Agents[member(d.Agents, legacyMain)].settings
 	}
 	for _, layer := range layers {
 		security, ask = cmp.Or(security, normal(layer.Security)), cmp.Or(ask, normal(layer.Ask))
@@ -131,7 +162,7 @@ func (d document) settingsFor(agent string) (security, ask string) {
 
 // normalised returns the rule as it holds for the agent under which it is filed.
 func (r Rule) normalised(agent string) Rule {
-	if r.Agent = agent; agent == legacyMain {
+	if r.Agent = agent; normal(agent) == legacyMain || normal(agent) == session.Main {
 		r.Agent = session.Main
 	}
 	r.Pattern, r.Host, r.Target = strings.TrimSpace(r.Pattern), normal(r.Host), strings.TrimSpace(r.Target)

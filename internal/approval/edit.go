@@ -31,7 +31,7 @@ func (r *Rules) add(rule Rule) error {
 				entry[name] = value
 			}
 		}
-		agent, list := child(agents, rule.Agent), "allowlist"
+		agent, list := child(agents, member(agents, rule.Agent)), "allowlist"
 		if rule.Host != "" {
 			list = "hosts"
 		}
@@ -105,7 +105,7 @@ func (r *Rules) edit(change func(file document, agents object) error) error {
 }
 
 // member returns how parent spells name. Decoding ignores case, so a second spelling would hide the first.
-func member(parent object, name string) string {
+func member[T any](parent map[string]T, name string) string {
 	for spelling := range parent {
 		if strings.EqualFold(spelling, name) {
 			return spelling

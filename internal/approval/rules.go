@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/corf-dev/corf/internal/config"
@@ -52,7 +53,7 @@ func (r *Rules) Policy(agent, targetName string, target config.Target) Policy {
 	}
 	for _, rule := range file.rules {
 		switch {
-		case rule.Agent != agent && rule.Agent != EveryAgent, cmp.Or(rule.Target, targetName) != targetName, rule.lapsed():
+		case !strings.EqualFold(rule.Agent, agent) && rule.Agent != EveryAgent, !strings.EqualFold(cmp.Or(rule.Target, targetName), targetName), rule.lapsed():
 		case rule.Host != "":
 			policy.Hosts = append(policy.Hosts, rule.Host)
 		default:

@@ -35,6 +35,7 @@ func TestFilesAsPeopleWriteThem(t *testing.T) {
 		`{"version": 1, "socket": {"path": "x"}, "agents": {"main": {"allowlist": [{"id": "x", "pattern": "git", "lastUsedAt": 1737150000000}]}}}`,
 		`{"agents": {"main": {"allowlist": [{"pattern": "git", "lastUsedAt": 1737150000}]}}}`,
 		"\uFEFF{\r\n\"agents\": {\"default\": {\"allowlist\": [\" git \", {\"pattern\": \"\"}]}}}\r\n",
+		`{"Agents": {"Main": {"AllowList": [{"Pattern": "git", "Target": "Sandbox"}]}}}`,
 		`{"agents": {"*": {"allowlist": ["git"]}, "other": {"allowlist": ["npm"]}, "main": {"allowlist": null}}}`,
 		`{"agents": {"main": {"allowlist": ["git", {"pattern": "npm", "target": "host"}, {"pattern": "npm", "source": "allow-always"}]}}}`,
 	} {
@@ -52,6 +53,9 @@ func TestTheStricterSettingWins(t *testing.T) {
 		{`{"defaults": {"security": "allowlist"}}`, "full", "on-miss", "allowlist false false"},
 		{`{"defaults": {"security": "deny"}, "agents": {"main": {"security": "full"}}}`, "full", "on-miss", "full false false"},
 		{`{"agents": {"*": {"security": "Deny", "ask": "always"}}}`, "full", "on-miss", "deny true false"},
+		{`{"agents": {"Main": {"security": "deny"}}}`, "full", "on-miss", "deny false false"},
+		{`{"defaults": {"security": "deny", "security": "full"}}`, "full", "on-miss", "deny false false"},
+		{`{"defaults": {"ask ": "always"}}`, "full", "on-miss", "full true false"},
 		{`{"defaults": {"ask": "off"}}`, "allowlist", "on-miss", "allowlist false true"},
 		{`{"defaults": {"security": "deny"},}`, "full", "on-miss", "deny false false"},
 	} {
@@ -62,7 +66,13 @@ func TestTheStricterSettingWins(t *testing.T) {
 
 func TestBrokenFileAllowsNothingAndIsKept(t *testing.T) {
 	for content, want := range map[string]string{
-		"{\"agents\": {\"main\": {\n\"allowlist\": [\"git\"],\n}}}":                       "exec-approvals.json:3:",
+		"{\"agents\": {\"main\": {\n\"allowlist\": [\"git\"],\n}}}":                       "exec-approvals.json:3: a comma cannot come before }",
+		"{\"agents\": {\"main\": {},\n\"Main\": {\"allowlist\": [\"git\"]}}}":             `exec-approvals.json:2: "Main" is there twice`,
+		`{"agents": {"main ": {"allowlist": ["git"]}}}`:                                   `"main " has a space around it`,
+		`{"agents": {"main": {"allowlist": [“git”]}}}`:                                    "U+201C",
+		"{\n\u00a0\"agents\": {}}":                                                        "exec-approvals.json:2: U+00A0 is not a plain space",
+		"{\n// mine\n}":                                                                   "JSON has no comments",
+		"{\"note\": \"caf\xe9\"}":                                                         "line 1 is not UTF-8",
 		"{\"agents\": {\"main\": {\"allowlist\": [\"git\",\n{\"pattern\": 7}]}}}":         "exec-approvals.json:2: pattern cannot be a JSON number",
 		"{\"agents\": {\"main\": {\"allowlist\": [\"git\"],\n\n\"security\": \"none\"}}}": `exec-approvals.json:3: "none" is not one of`,
 		`{"version": 2, "agents": {"main": {"allowlist": ["git"]}}}`:                      "upgrade Corf",

@@ -27,8 +27,12 @@ type Origin struct {
 
 // fields come most telling first.
 func (o Origin) fields() []string {
-	return []string{o.Peer.ID, o.Peer.Kind, o.GuildID, o.TeamID, o.AccountID, strings.ToLower(o.Channel)}
+	kind := strings.ToLower(o.Peer.Kind)
+	return []string{o.Peer.ID, cmp.Or(peerKinds[kind], kind), o.GuildID, o.TeamID, o.AccountID, strings.ToLower(o.Channel)}
 }
+
+// peerKinds are OpenClaw's other words for Corf's two.
+var peerKinds = map[string]string{"dm": "direct", "channel": "group"}
 
 // Route returns the agent of the most exact binding that matches, the first among equals, or else the main one.
 func (c *Config) Route(from Origin) string {

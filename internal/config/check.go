@@ -15,22 +15,22 @@ import (
 	"github.com/corf-dev/corf/internal/text"
 )
 
-// check compares a node with the field that it will be decoded into, and expands its variables.
-func (s *source) check(node ast.Node, field reflect.StructField, key string) {
+// check compares a node with the field that it will be decoded into, and returns the node to decode.
+func (s *source) check(node ast.Node, field reflect.StructField, key string) ast.Node {
 	if field.Type.Kind() == reflect.Pointer {
 		field.Type = field.Type.Elem()
 	}
 	kind := field.Type.Kind()
 	switch node := node.(type) {
 	case *ast.AnchorNode:
-		s.check(node.Value, field, key)
+		node.Value = s.check(node.Value, field, key)
 	case *ast.TagNode:
-		s.check(node.Value, field, key)
+		return s.check(node.Value, field, key)
 	case *ast.NullNode, *ast.AliasNode, nil:
 	case *ast.MappingNode:
 		if kind != reflect.Struct && kind != reflect.Map {
 			s.fail(key, "expected %s", expected(field.Type))
-			return
+			break
 		}
 		for _, pair := range node.Values {
 			s.checkPair(pair, field, key)
@@ -38,20 +38,39 @@ func (s *source) check(node ast.Node, field reflect.StructField, key string) {
 	case *ast.SequenceNode:
 		if kind != reflect.Slice {
 			s.fail(key, "expected %s, not a list", expected(field.Type))
-			return
+			break
 		}
 		field.Type = field.Type.Elem()
 		for i, item := range node.Values {
-			node.Values[i] = rejoin(item)
-			s.check(node.Values[i], field, key)
+			node.Values[i] = s.check(rejoin(item), field, key)
 		}
 	case *ast.LiteralNode:
-		s.check(node.Value, field, key)
-	case *ast.StringNode:
-		node.Value = s.checkScalar(s.expand(node.Value, key), field, key)
+		return s.scalar(node.Value.Value, node, field, key)
 	default:
-		s.checkScalar(node.GetToken().Value, field, key)
+		if s.isPlain(node, key) {
+			return s.scalar(node.GetToken().Value, node, field, key)
+		}
 	}
+	return node
+}
+
+// isPlain refuses the likes of a curly quote outside real ones, which would become part of a name or a value.
+func (s *source) isPlain(node ast.Node, key string) bool {
+	err := text.CheckPunctuation(node.GetToken().Value)
+	if err == nil || node.GetToken().Type != token.StringType {
+		return true
+	}
+	s.fail(key, `%v or, if you mean it, put "" around the text`, err)
+	return false
+}
+
+// scalar lets the field's type say what a value is. To YAML, +4712345678 and 0111 are numbers, and would lose their start.
+func (s *source) scalar(written string, node ast.Node, field reflect.StructField, key string) ast.Node {
+	value, at := s.checkScalar(s.expand(written, key), field, key), node.GetToken().Position
+	if field.Type.Kind() == reflect.Bool {
+		return ast.Bool(token.New(value, value, at))
+	}
+	return ast.String(token.DoubleQuote(value, strconv.Quote(value), at))
 }
 
 // rejoin mends an item such as host:8080. Inside braces the parser takes it for a pair, though no space follows the colon.
@@ -75,9 +94,10 @@ func (s *source) checkPair(pair *ast.MappingValueNode, parent reflect.StructFiel
 	}
 	name := pair.Key.GetToken().Value
 	key := strings.TrimPrefix(parentKey+"."+name, ".")
-	s.lines[key] = line(pair.Key)
-	if parent.Type.Kind() == reflect.Map {
-		s.check(pair.Value, reflect.StructField{Type: parent.Type.Elem()}, key)
+	if s.lines[key] = line(pair.Key); !s.isPlain(pair.Key, key) {
+		return
+	} else if parent.Type.Kind() == reflect.Map {
+		pair.Value = s.check(pair.Value, reflect.StructField{Type: parent.Type.Elem()}, key)
 		return
 	}
 	var known []string
@@ -85,11 +105,15 @@ func (s *source) checkPair(pair *ast.MappingValueNode, parent reflect.StructFiel
 		switch tag := field.Tag.Get("yaml"); tag {
 		case "-", "":
 		case name:
-			s.check(pair.Value, field, key)
+			pair.Value = s.check(pair.Value, field, key)
 			return
 		default:
 			known = append(known, tag)
 		}
+	}
+	if _, err := strconv.Atoi(name); err == nil {
+		s.fail(parentKey, "a comma ends a value: write a number like 128000 or 0.5")
+		return
 	}
 	s.fail(key, "unknown key; did you mean %q?", known[text.Nearest(name, known)])
 }
@@ -97,7 +121,7 @@ func (s *source) checkPair(pair *ast.MappingValueNode, parent reflect.StructFiel
 // checkScalar returns the value as it should be decoded.
 func (s *source) checkScalar(value string, field reflect.StructField, key string) string {
 	if choices := strings.Fields(field.Tag.Get("oneof")); len(choices) > 0 {
-		if value = strings.ToLower(value); !slices.Contains(choices, value) {
+		if value = strings.ToLower(strings.TrimSpace(value)); !slices.Contains(choices, value) {
 			s.fail(key, "%q is not one of %s", value, strings.Join(choices, ", "))
 		}
 		return value
@@ -112,11 +136,15 @@ func (s *source) checkScalar(value string, field reflect.StructField, key string
 	switch field.Type.Kind() {
 	case reflect.String:
 	case reflect.Int, reflect.Int64:
-		_, err = strconv.ParseUint(value, 10, 63)
+		var number uint64
+		number, err = strconv.ParseUint(value, 10, 63)
+		value = strconv.FormatUint(number, 10)
 	case reflect.Float64:
 		_, err = strconv.ParseUint(strings.Replace(value, ".", "", 1), 10, 63)
 	case reflect.Bool:
-		_, err = strconv.ParseBool(value)
+		var truth bool
+		truth, err = strconv.ParseBool(value)
+		value = strconv.FormatBool(truth)
 	default:
 		err = strconv.ErrSyntax
 	}

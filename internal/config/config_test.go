@@ -1,11 +1,13 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -73,6 +75,10 @@ func TestHowTheFileWasSavedDoesNotMatter(t *testing.T) {
 		"UTF-16":           utf16,
 		"no last newline":  strings.TrimSpace(everyKey),
 		"trailing spaces":  strings.ReplaceAll(everyKey, "\n", "  \n"),
+		"quoted number":    strings.ReplaceAll(everyKey, "pids: 512", `pids: "512"`),
+		"leading zero":     strings.ReplaceAll(everyKey, "maxTurns: 20", "maxTurns: 020"),
+		"tab after a key":  strings.ReplaceAll(everyKey, "mode: ask", "mode:\task"),
+		"curly in comment": strings.ReplaceAll(everyKey, "a comment", "“a\u00a0注释”"),
 		"capital in value": strings.ReplaceAll(everyKey, "kind: docker", "kind: Docker"),
 	} {
 		if got, err := load(t, dir, content); err != nil || !reflect.DeepEqual(got, clean) {
@@ -101,11 +107,74 @@ func TestMistakesNameTheirLineAndTheCure(t *testing.T) {
 		"egress: {allow: example.org}":               "expected a list",
 		"providers: {a: {baseUrl: 127.0.0.1:11434}}": "expected a URL",
 		"gateway: {}\ngateway: {}":                   "corf.yaml:2:",
-		"gateway:\n\tlisten: x":                      "corf.yaml:2:",
 		"gateway: {}\n---\negress: {}":               "corf.yaml:3: a second document",
 	} {
 		_, err := load(t, dir, content)
 		testenv.Fails(t, err, want)
+	}
+}
+
+func TestSlipsOfTheKeyboardAreNamed(t *testing.T) {
+	dir := bare(t)
+	for content, want := range map[string]string{
+		"gateway:\n\tlisten: x":                      "indent with spaces",
+		"gateway:\n  listen:x\n  password: y":        "a space after the colon",
+		"gateway:\n  listen: x\n   password: y":      "how this line and the next are indented",
+		"gateway:\n  listen:\u00a0x\n  password: y":  "U+00A0 is not a plain space",
+		"gateway:\n  listen：x\n  password: y":        "U+FF1A '：' is not plain punctuation",
+		"targets:\n \u00a0sandbox: {security: deny}": "U+00A0 is not a plain space",
+		"hooks: {token: “0123456789abcdef”}":         "corf.yaml:1: hooks.token: U+201C",
+		"hooks: {token: 0123456789abcdef\u200b}":     "U+200B is an invisible character",
+		"targets: {a: {cpus: 1,5}}":                  "a comma ends a value",
+		"hooks: {token: ${TOKEN}}":                   "put ${NAME} in quotes",
+		"egress: {allow: [a.org，b.org]}":             "U+FF0C",
+		"egress: {allow: [*.python.org]}":            "starts with * or @ in quotes",
+		"#\nhooks: {token: cr\xe8me}":                "line 2 is not UTF-8",
+		"h\x00o\x00o\x00k\x00s\x00:\x00":             "line 1 is not UTF-8",
+		"agents: {Main: {tools: {deny: [exec]}}}":    `corf.yaml:1: agents.Main: it differs from "main" only in case`,
+		"targets: {Sandbox: {security: deny}}":       `it differs from "sandbox" only in case`,
+	} {
+		_, err := load(t, dir, content)
+		testenv.Fails(t, err, want)
+	}
+}
+
+func TestValuesAreTakenAsTheyAreTyped(t *testing.T) {
+	dir := bare(t)
+	t.Setenv("ON", "false")
+	t.Setenv("IDLE", "2h")
+	config, err := load(t, dir, `
+agents: {main: {workspace: /srv/Ana’s 笔记, maxTurns: &n 7}}
+targets: {sandbox: {idle: "${IDLE}", cpus: 0.5, image: 3.10, secrets: {A: "“a”\tb", B: *n}}}
+channels: {signal: {enabled: "${ON}", account: +4712345678, allowFrom: [0111, 1_0, True]}}`)
+	testenv.Must(t, err)
+	target, signal := config.Targets["sandbox"], config.Channels.Signal
+	testenv.Equal(t, fmt.Sprint(signal.Account, signal.AllowFrom, *signal.Enabled), "+4712345678[0111 1_0 True] false")
+	testenv.Equal(t, fmt.Sprintln(time.Duration(target.Idle), target.CPUs, target.Image, target.Secrets), "2h0m0s 0.5 3.10 map[A:“a”\tb B:7]\n")
+	testenv.Equal(t, config.Agents["main"].Workspace, "/srv/Ana’s 笔记")
+}
+
+func TestMisnamedFilesAreNotPassedOverInSilence(t *testing.T) {
+	dir := bare(t)
+	testenv.Must(t, os.Mkdir(dir.Path("workspace"), 0o700))
+	for _, name := range []string{"corf.yml", "exec_approvals.json", "workspace/Soul.md.txt", "workspace/AGENTS.md", "workspace/memory.txt"} {
+		testenv.Must(t, os.WriteFile(dir.Path(name), nil, 0o600))
+	}
+	_, err := Load(dir)
+	testenv.Fails(t, err, "corf.yml is not read: Corf looks for corf.yaml")
+	config, err := load(t, dir, "")
+	testenv.Must(t, err)
+	testenv.Equal(t, len(config.Warnings), 3)
+	testenv.Contains(t, strings.Join(config.Warnings, "\n"), "corf.yml", "looks for exec-approvals.json", "looks for SOUL.md")
+}
+
+func TestBindingTakesOpenClawsWordsForAPeer(t *testing.T) {
+	config, err := load(t, bare(t), "agents: {a: {}, b: {}}\nbindings: [{agentId: a, match: {peer: {kind: DM}}}, {agentId: b, match: {peer: {kind: channel}}}]")
+	testenv.Must(t, err)
+	for kind, want := range map[string]string{"direct": "a", "group": "b"} {
+		var from Origin
+		from.Peer.Kind = kind
+		testenv.Equal(t, config.Route(from), want)
 	}
 }
 

@@ -20,8 +20,13 @@ import (
 // providers that the environment offers.
 func Load(dir state.Dir) (*Config, error) {
 	content, err := os.ReadFile(dir.Config())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
+		err = CheckName(dir)
+	}
+	if err != nil {
 		return nil, err
+	} else if err := text.CheckEncoding(content); err != nil {
+		return nil, fmt.Errorf("%s: %w", dir.Config(), err)
 	}
 	source := &source{path: dir.Config(), lines: map[string]int{}}
 	config := Config{dir: dir}
@@ -36,6 +41,7 @@ func Load(dir state.Dir) (*Config, error) {
 	if err := errors.Join(source.errors...); err != nil {
 		return nil, err
 	}
+	config.warnOfMisnamed()
 	return &config, nil
 }
 
@@ -50,7 +56,7 @@ type source struct {
 func (s *source) decode(content string, config *Config) error {
 	file, err := parser.ParseBytes([]byte(content), 0)
 	if err != nil {
-		return s.describe(err)
+		return s.describe(content, err)
 	}
 	var bodies []ast.Node
 	for _, document := range file.Docs {
@@ -68,15 +74,7 @@ func (s *source) decode(content string, config *Config) error {
 	if err := errors.Join(s.errors...); err != nil {
 		return err
 	}
-	return s.describe(yaml.NodeToValue(bodies[0], config))
-}
-
-// describe leaves out the library's excerpt of the file, which may show keys.
-func (s *source) describe(err error) error {
-	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
-		return fmt.Errorf("%s:%d: %s", s.path, located.GetToken().Position.Line, located.GetMessage())
-	}
-	return err
+	return s.describe(content, yaml.NodeToValue(bodies[0], config))
 }
 
 func (s *source) fail(key, format string, args ...any) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/corf-dev/corf/internal/state"
 )
@@ -24,6 +25,8 @@ func (c *Config) validate(s *source, dir state.Dir) {
 	for name, provider := range c.Providers {
 		provider.validate(s, "providers."+name)
 	}
+	validateNames(s, "agents", c.Agents)
+	validateNames(s, "targets", c.Targets)
 	c.Gateway.validate(s, dir)
 	c.validateBindings(s)
 	c.validateSchedules(s)
@@ -36,6 +39,17 @@ func (c *Config) validate(s *source, dir state.Dir) {
 	c.validateBrowser(s)
 	c.validateMemory(s)
 	c.validateChannels(s)
+}
+
+// validateNames keeps the settings of "Main" or "Sandbox" from seeming to hold, while main and sandbox have the defaults.
+func validateNames[T any](s *source, key string, all map[string]T) {
+	for name := range all {
+		for other := range all {
+			if name < other && strings.EqualFold(name, other) {
+				s.fail(key+"."+name, "it differs from %q only in case: write that, or choose another name", other)
+			}
+		}
+	}
 }
 
 func (c *Config) validateAgent(s *source, dir state.Dir, id string, agent Agent) {

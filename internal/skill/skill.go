@@ -6,11 +6,7 @@ package skill
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"strings"
-	"sync"
-
-	"github.com/goccy/go-yaml"
 
 	"github.com/corf-dev/corf/internal/text"
 )
@@ -34,14 +30,14 @@ type Skill struct {
 
 // Needs are what a skill asks of the place where its commands run.
 type Needs struct {
-	OS       []string `yaml:"os"`
-	Always   bool     `yaml:"always"`
+	OS       []string
+	Always   bool
 	Requires struct {
-		Bins    []string `yaml:"bins"`
-		AnyBins []string `yaml:"anyBins"`
-		Env     []string `yaml:"env"`
-		Config  []string `yaml:"config"`
-	} `yaml:"requires"`
+		Bins    []string
+		AnyBins []string
+		Env     []string
+		Config  []string
+	}
 }
 
 // Location returns the path at which the model reads the skill.
@@ -49,20 +45,18 @@ func (s Skill) Location() string { return path.Join(Mount, s.File) }
 
 func parse(file string, content []byte) Skill {
 	source, _, _ := strings.Cut(file, "/")
-	fields, body := split(text.Decode(content))
+	front, body := split(text.Decode(content))
 	s := Skill{
-		Name:        cmp.Or(scalar(fields["name"]), path.Base(path.Dir(file))),
-		Description: cmp.Or(scalar(fields["description"]), firstSentence(body)),
+		Name:        cmp.Or(front.word("name"), path.Base(path.Dir(file))),
+		Description: cmp.Or(front.text("description"), firstSentence(body)),
 		Source:      source,
 		File:        file,
-		ForUser:     flag(fields["user-invocable"], true),
-		ForModel:    !flag(fields["disable-model-invocation"], false),
+		ForUser:     front.flag("user-invocable", true),
+		ForModel:    !front.flag("disable-model-invocation", false),
+		Needs:       front.needs(),
 	}
-	var metadata struct{ Corf, Openclaw, Clawdbot *Needs }
-	if err := yaml.Unmarshal([]byte(fields["metadata"]), &metadata); err != nil {
-		s.Problem = "its metadata does not parse: " + yaml.FormatError(err, false, false)
-	} else if needs := cmp.Or(metadata.Corf, metadata.Openclaw, metadata.Clawdbot); needs != nil {
-		s.Needs = *needs
+	if err := cmp.Or(text.CheckEncoding(content), front.problem); err != nil {
+		s.Problem = err.Error()
 	}
 	return s
 }
@@ -71,45 +65,6 @@ func parse(file string, content []byte) Skill {
 func Body(content []byte) string {
 	_, body := split(text.Decode(content))
 	return strings.TrimSpace(body)
-}
-
-var (
-	frontMatter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^\s*---[ \t]*\n(.*?\n)??---[ \t]*(\n|$)`) })
-	topKey      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([A-Za-z][\w-]*)[ \t]*:`) })
-)
-
-// split takes the front matter apart by its keys. Real skills are often not valid YAML
-// as a whole, so each value is parsed on its own.
-func split(content string) (fields map[string]string, body string) {
-	found := frontMatter().FindStringSubmatch(content)
-	if found == nil {
-		return nil, content
-	}
-	fields, key := map[string]string{}, ""
-	for line := range strings.Lines(found[1]) {
-		if start := topKey().FindStringSubmatch(line); start != nil {
-			key, line = strings.ToLower(start[1]), line[len(start[0]):]
-		}
-		fields[key] += line
-	}
-	return fields, content[len(found[0]):]
-}
-
-// scalar reads a value as YAML if it is quoted or a block, and otherwise as it stands.
-func scalar(value string) string {
-	var parsed struct{ Value string }
-	if trimmed := strings.TrimSpace(value); strings.IndexAny(trimmed, `"'|>`) != 0 || yaml.Unmarshal([]byte("value: "+trimmed), &parsed) != nil {
-		parsed.Value = trimmed
-	}
-	return strings.Join(strings.Fields(parsed.Value), " ")
-}
-
-func flag(value string, otherwise bool) bool {
-	word, _, _ := strings.Cut(strings.ToLower(scalar(value)), " ")
-	if set, known := map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}[word]; known {
-		return set
-	}
-	return otherwise
 }
 
 func firstSentence(body string) string {

@@ -35,6 +35,29 @@ func TestFrontMatterAsRealSkillsHaveIt(t *testing.T) {
 	testenv.Equal(t, hidden.ForUser || hidden.ForModel, false)
 }
 
+func TestSlipsInFrontMatterAreForgivenOrNamed(t *testing.T) {
+	const clean = "---\nname: a\nuser-invocable: false\nmetadata:\n  openclaw: {\"requires\": {\"bins\": [\"gh\"]}}\n---\nBody"
+	for _, c := range []struct{ typed, as, problem string }{
+		{"---\n", "----\u00a0\n", ""},
+		{"name: a", " Name：“a”", ""},
+		{"user-invocable: false", "user_invocable:\u00a0“False”", ""},
+		{"  openclaw", "\tOpenClaw", ""},
+		{`"bins": `, "\"Bins\":\u00a0", ""},
+		{"---\n", "—\n", "a line of --- before and after"},
+		{"---\nBody", "Body", "a line of --- before and after"},
+		{"name: a", "name: a\nName: b", "has name twice"},
+		{"false", "never", "neither true nor false"},
+		{`"requires"`, "“requires”", "U+201C"},
+		{`["gh"]`, "gh", "requires.bins cannot be a string"},
+		{"Body", "Caf\xe9", "line 7 is not UTF-8"},
+	} {
+		s := parse("state/dir/SKILL.md", []byte(strings.ReplaceAll(clean, c.typed, c.as)))
+		if testenv.Contains(t, s.Problem, c.problem); c.problem == "" {
+			testenv.Equal(t, fmt.Sprint(s.Name, s.ForUser, s.Needs, s.Problem), "afalse the program gh")
+		}
+	}
+}
+
 func TestMissing(t *testing.T) {
 	has := func(name string) bool { return name == "here" }
 	for metadata, want := range map[string]string{

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/corf-dev/corf/internal/text"
 )
 
 // Replace writes a private file so that a crash leaves either the old content or the new.
@@ -81,7 +83,7 @@ func Damaged(where string, cause error) error {
 func Secret(path string) (string, error) {
 	content, err := os.ReadFile(path)
 	if !errors.Is(err, fs.ErrNotExist) {
-		return strings.TrimSpace(string(content)), err
+		return strings.TrimSpace(text.Decode(content)), err
 	}
 	random := make([]byte, 32)
 	rand.Read(random)

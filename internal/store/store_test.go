@@ -76,3 +76,11 @@ func TestSecretIsMadeOnceAndPrivate(t *testing.T) {
 		t.Errorf("got %q, then %q, with mode %v", first, second, info.Mode())
 	}
 }
+
+func TestSecretSavedOnWindowsIsTheSame(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "token")
+	testenv.Must(t, os.WriteFile(path, []byte("\xff\xfea\x00b\x00\r\x00\n\x00"), 0o600))
+	secret, err := Secret(path)
+	testenv.Must(t, err)
+	testenv.Equal(t, secret, "ab")
+}

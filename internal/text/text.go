@@ -3,27 +3,12 @@ package text
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
-	encoding "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
-
-// Decode returns a file's content as UTF-8 with plain newlines and no byte-order mark.
-func Decode(content []byte) string {
-	// The decoders replace what is invalid instead of failing.
-	decoded, _, _ := transform.Bytes(decoder(), content)
-	return strings.ReplaceAll(string(decoded), "\r\n", "\n")
-}
-
-// Reader is like Decode for a stream, and leaves its newlines as they are.
-func Reader(r io.Reader) io.Reader { return transform.NewReader(r, decoder()) }
-
-func decoder() transform.Transformer { return encoding.BOMOverride(encoding.UTF8.NewDecoder()) }
 
 // Head returns the start of s, at most limit bytes and whole characters.
 func Head(s string, limit int) string {

@@ -11,6 +11,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"github.com/corf-dev/corf/internal/state"
+	"github.com/corf-dev/corf/internal/text"
 )
 
 // An index keeps a store in step with one workspace.
@@ -115,8 +116,11 @@ func (ix *index) sync(file string, found *listing) (err error) {
 		if content, err := readNote(ix.workspace, name); err != nil {
 			found.skip(name, err)
 			delete(found.stamps, name)
+		} else if err := text.CheckEncoding(content); err != nil {
+			found.skip("part of "+name, err)
+			u.put(name, "", text.Decode(content)) // with no stamp, every search says so
 		} else {
-			u.put(name, stamp, content)
+			u.put(name, stamp, text.Decode(content))
 		}
 	}
 	for name := range u.notes {

@@ -85,6 +85,13 @@ func TestPlantedFilesAreLeftOutAndNamed(t *testing.T) {
 	testenv.Contains(t, n.notices("apple"), "memory is not searched")
 }
 
+func TestANoteInAnotherEncodingIsSearchedAndNamed(t *testing.T) {
+	n := open(t, nil)
+	n.write("MEMORY.md", "# Food\nThe caf\xe9 has soup.")
+	n.finds("soup", "MEMORY.md:1-2")
+	testenv.Contains(t, n.notices("soup"), "part of MEMORY.md is not searched: line 2 is not UTF-8")
+}
+
 func TestAnUnreadableWorkspaceIsAnErrorAndNotNoMatches(t *testing.T) {
 	n := open(t, nil)
 	testenv.Must(t, os.Remove(n.workspace))

@@ -52,15 +52,15 @@ func (l *Library) Lines(agentID, name string) ([]string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no note %s", name)
 	}
-	return splitLines(content), err
+	return splitLines(text.Decode(content)), err
 }
 
-func readNote(workspace, name string) (string, error) {
+func readNote(workspace, name string) ([]byte, error) {
 	content, err := state.ReadWorkspaceFile(workspace, name, maxNote+1)
 	if len(content) > maxNote {
-		return "", errTooLarge
+		return nil, errTooLarge
 	}
-	return text.Decode(content), err
+	return content, err
 }
 
 func splitLines(content string) []string {

@@ -69,6 +69,9 @@ func System(audience Audience) string {
 			limit := min(maxEach, room)
 			room -= min(len(body), limit)
 			fmt.Fprintf(&prompt, "\n# %s\n\n%s\n", name, fit(body, limit, name))
+			if err := text.CheckEncoding(content); err != nil && len(content) < maxRead {
+				fmt.Fprintf(&prompt, "[Some of this is garbled, so tell the user: %v.]\n", err)
+			}
 		}
 	}
 	return prompt.String()

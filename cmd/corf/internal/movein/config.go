@@ -100,7 +100,7 @@ func (m *move) moveBinding(from value) {
 		}
 	}
 	if peer := from.at("match.peer"); peer.given() {
-		match = merge(match, object{"peer": object{"kind": strings.Replace(peer.at("kind").text(), "dm", "direct", 1), "id": peer.at("id").text()}})
+		match = merge(match, object{"peer": object{"kind": peer.at("kind").text(), "id": peer.at("id").text()}})
 	}
 	m.set(from, []any{object{"agentId": strings.ToLower(from.at("agentId").text()), "match": match}}, "bindings")
 }

@@ -149,6 +149,13 @@ func TestFilesSavedOnWindowsGiveTheSame(t *testing.T) {
 	testenv.Equal(t, len(got.plan.Left), len(want.plan.Left))
 }
 
+func TestADenialHoldsHoweverItIsTyped(t *testing.T) {
+	for _, typed := range []string{"Deny ", "denied"} {
+		m := files{"openclaw.json": "{tools: {exec: {ask: 'Always', security: '" + typed + "'}}}"}.move(t)
+		testenv.Equal(t, m.Targets["sandbox"].Security+" "+m.Targets["sandbox"].Ask, "deny always")
+	}
+}
+
 func TestTheOldGenerationsKeysAndRulesCarryOver(t *testing.T) {
 	t.Setenv("FROM_THE_SHELL", "hush-shell")
 	m := files{
@@ -211,6 +218,8 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 	for complaint, source := range map[string]files{
 		"name OpenClaw's state directory": {"notes.txt": ""},
 		"openclaw.json:2":                 {"openclaw.json": "{\na: hush\n}"},
+		"openclaw.json:2: U+201C":         {"openclaw.json": "{\na: “hush”}"},
+		"line 1 is not UTF-8":             {"openclaw.json": "{a: 'hush\xe9'}"},
 		"include each other":              {"openclaw.json": "{$include: 'openclaw.json'}"},
 		"gone.json, which is missing":     {"openclaw.json": "{tools: {$include: 'gone.json'}}"},
 		"not NAME=value":                  {"openclaw.json": "{}", ".env": "A='hush"},

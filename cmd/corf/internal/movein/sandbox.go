@@ -7,7 +7,7 @@ import (
 	"github.com/corf-dev/corf/internal/config"
 )
 
-func (a agent) isSandboxed() bool { return cmp.Or(a.at("sandbox.mode").text(), "off") != "off" }
+func (a agent) isSandboxed() bool { return cmp.Or(a.at("sandbox.mode").word(), "off") != "off" }
 
 func (a agent) hasOwnTarget() bool {
 	return a.own.at("sandbox").given() || a.own.at("tools.exec").given()
@@ -38,11 +38,11 @@ func (m *move) moveSandbox(a agent) {
 	if hours := a.at("sandbox.prune.idleHours"); cmp.Or(hours.text(), "0") != "0" {
 		m.set(hours, hours.text()+"h", "idle", target...)
 	}
-	if network := a.at("sandbox.docker.network"); cmp.Or(network.text(), "none") == "none" {
+	if network := a.at("sandbox.docker.network"); cmp.Or(network.word(), "none") == "none" {
 		m.set(network, "off", "egress.mode")
 		m.change("OpenClaw's sandbox had no network, so egress.mode is off, for the browser and web_fetch too: set it to ask, or list hosts in egress.allow")
 	}
-	if access := cmp.Or(a.at("sandbox.workspaceAccess").text(), "none"); access != "rw" {
+	if access := cmp.Or(a.at("sandbox.workspaceAccess").word(), "none"); access != "rw" {
 		m.change("less isolation: agent %s had workspaceAccess %s, and in Corf its commands can write to its workspace", a.id, access)
 	}
 	if !a.at("tools.sandbox.tools.allow").given() {
@@ -71,16 +71,19 @@ func (m *move) kindFor(a agent) string {
 // movePolicy carries over what is stricter than Corf's default.
 func (m *move) movePolicy(a agent, target []string) {
 	mode, ask := a.at("tools.exec.mode"), a.at("tools.exec.ask")
-	security := cmp.Or(mode.text(), a.at("tools.exec.security").text())
+	security := cmp.Or(mode.word(), a.at("tools.exec.security").word())
 	switch {
 	case security == "deny":
 		m.set(mode, "deny", "security", target...)
 	case security == "full":
 		m.change("agent %s ran every command unasked, and Corf asks about those that no rule allows: set targets.%s.security to full for the old way", a.id, target[1])
-	case mode.text() == "allowlist", security == "allowlist" && ask.text() == "off":
+	case mode.word() == "allowlist", security == "allowlist" && ask.word() == "off":
 		m.set(ask, "off", "ask", target...)
+	case !slices.Contains([]string{"", "allowlist", "ask", "auto"}, security):
+		m.set(mode, "deny", "security", target...)
+		m.change("agent %s has the exec policy %q, which Corf does not know, so nothing runs until you set targets.%s.security", a.id, security, target[1])
 	}
-	if ask.text() == "always" {
+	if ask.word() == "always" {
 		m.set(ask, "always", "ask", target...)
 	}
 }

@@ -198,7 +198,9 @@ func escape(literal string) string { return variable.ReplaceAllString(literal, "
 func readText(path string) (string, error) {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+		return "", nil
+	} else if err := text.CheckEncoding(content); err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
 	}
 	return text.Decode(content), err
 }
@@ -211,7 +213,8 @@ func readJSON(path string, document any) error {
 	}
 	err = json5.Unmarshal([]byte(content+"\n"), document)
 	if syntax, ok := errors.AsType[*json5.SyntaxError](err); ok {
-		path += fmt.Sprint(":", 1+strings.Count(content[:min(max(int(syntax.Offset)-1, 0), len(content))], "\n"))
+		line, cause := text.ExplainJSON(content, syntax.Offset, err)
+		return fmt.Errorf("%s:%d: %w", path, line, cause)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)

@@ -92,6 +92,9 @@ func (v value) text() string {
 	})
 }
 
+// word is text for one of a few choices, however it is typed.
+func (v value) word() string { return strings.ToLower(strings.TrimSpace(v.text())) }
+
 // texts takes a list, or one alone.
 func (v value) texts() (all []string) {
 	if alone := v.text(); alone != "" {
