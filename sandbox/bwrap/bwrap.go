@@ -6,13 +6,13 @@ package bwrap
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -69,13 +69,12 @@ func (b *Backend) Dial(ctx context.Context, name string) (io.ReadWriteCloser, er
 // Remove implements [sandbox.Backend].
 func (b *Backend) Remove(ctx context.Context, name string) error {
 	// Only while the guest listens is the stored pid known to be its own.
-	for killed := false; b.listens(ctx, name); killed = true {
-		if killed {
-			time.Sleep(5 * time.Millisecond)
-			continue
-		}
-		if err := b.kill(name); err != nil {
-			return err
+	for killed := false; b.listens(ctx, name); time.Sleep(5 * time.Millisecond) {
+		if pid := b.guestPID(name); pid > 1 && !killed {
+			if err := syscall.Kill(pid, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
+				return err
+			}
+			killed = true
 		}
 	}
 	if err := ctx.Err(); err != nil {
@@ -92,20 +91,14 @@ func (b *Backend) listens(ctx context.Context, name string) bool {
 	return err == nil
 }
 
-// kill ends bubblewrap's process group. That holds the namespace's PID 1, which takes the rest along.
-func (b *Backend) kill(name string) error {
-	stored, err := os.ReadFile(b.path(name, "pid"))
-	if err != nil {
-		return err
+// guestPID names the namespace's PID 1, whose end takes the rest along. It is 0 until bubblewrap has started that.
+func (b *Backend) guestPID(name string) int {
+	var info struct {
+		PID int `json:"child-pid"`
 	}
-	pid, err := strconv.Atoi(string(stored))
-	if err != nil || pid <= 1 {
-		return fmt.Errorf("%s holds no process id", b.path(name, "pid"))
-	}
-	if err := syscall.Kill(-pid, syscall.SIGKILL); !errors.Is(err, syscall.ESRCH) {
-		return err
-	}
-	return nil
+	stored, _ := os.ReadFile(b.path(name, "info"))
+	_ = json.Unmarshal(stored, &info)
+	return info.PID
 }
 
 // removeTree also removes read-only directories, such as Go's module cache.

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
-	"strconv"
 	"syscall"
 
 	"github.com/corf-dev/corf/internal/unixsock"
@@ -95,17 +94,25 @@ func (b *Backend) start(name string, args []string) error {
 	}
 	defer log.Close()
 
-	command := exec.Command("bwrap", args...) // no context: it outlives the gateway
+	// Bubblewrap says there which process to end, even if the gateway dies this instant.
+	info, err := os.OpenFile(b.path(name, "info"), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer info.Close()
+	// It has room for that, even if the disk fills up.
+	if _, err := info.WriteAt([]byte(" "), 0); err != nil {
+		return err
+	}
+
+	command := exec.Command("bwrap", append([]string{"--info-fd", "4"}, args...)...) // no context: it outlives the gateway
 	command.Env = environment
 	command.Stderr = log
-	command.ExtraFiles = []*os.File{socket}
+	command.ExtraFiles = []*os.File{socket, info}
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := command.Start(); err != nil {
 		return err
 	}
 	go func() { _ = command.Wait() }()
-	if err := os.WriteFile(b.path(name, "pid"), []byte(strconv.Itoa(command.Process.Pid)), 0o600); err != nil {
-		return errors.Join(err, syscall.Kill(-command.Process.Pid, syscall.SIGKILL))
-	}
 	return nil
 }
