@@ -7,6 +7,7 @@ import (
 
 	"github.com/corf-dev/corf/internal/api"
 	"github.com/corf-dev/corf/internal/session"
+	"github.com/corf-dev/corf/internal/store"
 	"github.com/corf-dev/corf/runtime"
 )
 
@@ -34,8 +35,11 @@ func (s *Server) feedFor(runID string, key session.Key) *feed {
 	return s.feeds[runID]
 }
 
-func (s *Server) observe(event runtime.Event) {
-	s.channels.Observe(event)
+func (s *Server) observe(event runtime.Event) error {
+	err := s.channels.Observe(event)
+	if store.IsFull(err) {
+		return err // the event will come again
+	}
 	s.feedFor(event.RunID, event.Session).observe(event)
 	if event.Kind == runtime.Started || event.Kind == runtime.Ended {
 		s.sessionChanged(event.Session)
@@ -45,6 +49,7 @@ func (s *Server) observe(event runtime.Event) {
 		defer s.mu.Unlock()
 		delete(s.feeds, event.RunID)
 	}
+	return err
 }
 
 func (f *feed) observe(event runtime.Event) {

@@ -79,6 +79,10 @@ func New(options Options) (s *Server, err error) {
 	options.Runner.Approvals.Observe(s.announce)
 	options.Runtime.Start(s.observe)
 	s.channels.Sync()
+	// The last gateway may have died before it put these to the owner. None is put twice.
+	for _, request := range options.Runner.Approvals.Waiting() {
+		s.channels.Ask(describeRequest(request))
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	s.stopPulse = cancel
 	s.serving.Go(func() { s.pulse(ctx) })

@@ -58,8 +58,8 @@ func (s *Server) sessionsList(_ *call, params api.SessionsListParams) (api.Sessi
 	list := api.SessionsList{TS: time.Now().UnixMilli(), Sessions: []api.SessionRow{}}
 	var all []runtime.Session
 	for _, id := range s.agentIDs() {
-		if sessions, _ := s.options.Runtime.Sessions(id); cmp.Or(params.AgentID, id) == id {
-			all = append(all, sessions...)
+		if cmp.Or(params.AgentID, id) == id {
+			all = append(all, s.options.Runtime.Sessions(id)...)
 		}
 	}
 	runtime.SortLatestFirst(all)

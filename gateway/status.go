@@ -31,13 +31,13 @@ func (s *Server) health() api.Health {
 		}
 	}
 	for _, id := range s.agentIDs() {
-		sessions, path := s.options.Runtime.Sessions(id)
+		sessions, path := s.options.Runtime.CountSessions(id)
 		agent := api.AgentHealth{AgentID: id, IsDefault: id == session.Main}
 		every := s.config().Agents[id].Heartbeat.Interval()
 		if agent.Heartbeat.Every = "disabled"; every > 0 {
 			agent.Heartbeat.Enabled, agent.Heartbeat.Every, agent.Heartbeat.EveryMs = true, every.String(), every.Milliseconds()
 		}
-		agent.Sessions = api.SessionsHealth{Path: path, Count: len(sessions), Recent: []any{}}
+		agent.Sessions = api.SessionsHealth{Path: path, Count: sessions, Recent: []any{}}
 		if health.Agents = append(health.Agents, agent); agent.IsDefault {
 			health.Sessions, health.HeartbeatSeconds = agent.Sessions, int(every.Seconds())
 		}
@@ -84,10 +84,10 @@ func (s *Server) status(*call, api.None) (api.GatewayStatus, error) {
 	}
 	for _, id := range s.agentIDs() {
 		agent := config.Agents[id]
-		sessions, _ := s.options.Runtime.Sessions(id)
+		sessions, _ := s.options.Runtime.CountSessions(id)
 		row := api.AgentStatus{
 			ID: id, Model: agent.Model, Target: agent.Target, Kind: config.Targets[agent.Target].Kind,
-			Workspace: agent.Workspace, Sessions: len(sessions),
+			Workspace: agent.Workspace, Sessions: sessions,
 		}
 		if _, _, err := config.Model(agent.Model); err != nil {
 			row.ModelProblem = err.Error()

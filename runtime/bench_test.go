@@ -35,7 +35,7 @@ func grow(b *testing.B, found runtime.Session, megabytes int, compacted bool) {
 func BenchmarkTurnAfterCompaction(b *testing.B) {
 	agents, err := runtime.New(rig.Runner(b, rig.Setup{Model: fakemodel.Start(b, okay)}))
 	testenv.Must(b, err)
-	agents.Start(func(runtime.Event) {})
+	agents.Start(func(runtime.Event) error { return nil })
 	defer agents.Close()
 	spent := map[int]time.Duration{100: 0, 0: 0}
 	key := func(megabytes int) session.Key { return session.Key(fmt.Sprint("agent:main:", megabytes)) }

@@ -51,7 +51,8 @@ func (t *turn) compact(ctx context.Context, focus string) error {
 	if err != nil {
 		return err
 	}
-	return t.transcript.Compact(transcript.Compaction{Summary: summary, FirstKeptEntryID: entries[cut].ID, TokensBefore: v.tokens()}, usage)
+	compaction := transcript.Compaction{Summary: summary, FirstKeptEntryID: entries[cut].ID, TokensBefore: v.tokens()}
+	return t.persist(t.run, func() error { return t.transcript.Compact(compaction, usage) })
 }
 
 // saveNotes is a silent turn, once for each compaction. If the model fails, the summary must do.
@@ -65,7 +66,7 @@ func (t *turn) saveNotes(ctx context.Context, v view) error {
 	}
 	start := len(t.transcript.Entries)
 	prompt := transcript.Text(fmt.Sprintf(notesPrompt, time.Now().Format(time.DateOnly)))
-	if err := t.transcript.Add(Message{Role: transcript.User, Content: prompt, Silent: true}); err != nil {
+	if err := t.add(Message{Role: transcript.User, Content: prompt, Silent: true}); err != nil {
 		return err
 	}
 	for range maxNoteSteps {

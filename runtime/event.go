@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"encoding/json"
+	"log/slog"
 
 	"github.com/corf-dev/corf/internal/session"
 )
@@ -43,8 +44,15 @@ type ToolUse struct {
 	Failed    bool
 }
 
-func (r *Runtime) emit(run *Run, event Event) {
+// emit is for all but a run's end, which is the one event that an observer can fail at.
+func (r *Runtime) emit(run *Run, event Event) { _ = r.observe(run.stamp(event)) }
+
+func (run *Run) stamp(event Event) Event {
 	event.RunID, event.Session = run.record.ID, run.record.Session
 	event.Route, event.Origin, event.Command = run.record.Route, run.record.Origin, run.record.Command != ""
-	r.observe(event)
+	return event
+}
+
+func (run *Run) log() *slog.Logger {
+	return slog.With("session", run.record.Session, "run", run.record.ID)
 }

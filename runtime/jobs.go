@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/corf-dev/corf/internal/session"
+	"github.com/corf-dev/corf/internal/store"
 	"github.com/corf-dev/corf/runtime/internal/job"
 	"github.com/corf-dev/corf/runtime/internal/tool"
 )
@@ -24,8 +25,11 @@ func (r *Runtime) wake(ctx context.Context, ended job.Job) error {
 	if r.Find(runID) != nil { // sent just before a crash
 		return nil
 	}
-	_, _, err := r.Submit(Input{RunID: runID, Session: ended.Session, Origin: "job", Text: tool.DescribeEnd(ctx, r.runner, r.jobs, ended)}, nil)
-	return err
+	input := Input{RunID: runID, Session: ended.Session, Origin: "job", Text: tool.DescribeEnd(ctx, r.runner, r.jobs, ended), urgent: true}
+	return store.AwaitRoom(ctx, func(error) {}, func() error {
+		_, _, err := r.Submit(input, nil)
+		return err
+	})
 }
 
 // reminder goes with each message, rather than in the system prompt, which would then defeat caches.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -114,16 +113,22 @@ func (r *Runtime) work(run *Run) {
 	started := time.Now()
 	metrics.QueueWait.Since(run.record.Accepted)
 	r.emit(run, Event{Kind: Started})
-	err := r.perform(ctx, run, func(outcome Outcome) { r.announce(run, started, outcome) })
+	var untold error
+	err := r.perform(ctx, run, func(outcome Outcome) { untold = r.announce(run, started, outcome) })
 	if _, ended := run.Outcome(); !ended && !errors.Is(err, state.ErrStopping) {
-		r.announce(run, started, Outcome{StopReason: transcript.Failed, Error: err.Error()})
+		untold = r.announce(run, started, Outcome{StopReason: transcript.Failed, Error: err.Error()})
+	}
+	if errors.Is(untold, state.ErrStopping) {
+		return
+	} else if untold != nil {
+		run.log().Error("a run's reply cannot be stored for its channel", "error", untold)
 	}
 	// A message that is not safely in the transcript stays in the inbox, for the next start.
 	if err == nil || run.storeErr != nil {
 		record := run.record
 		record.Text, record.Attachments, record.Outcome = "", nil, &run.outcome
-		if err := errors.Join(r.inbox.Put(record), r.inbox.Compact()); err != nil {
-			slog.Error("cannot record a run's end", "run", record.ID, "error", err)
+		if err := errors.Join(r.persist(run, func() error { return r.inbox.Put(record) }), r.inbox.Compact()); err != nil {
+			run.log().Error("cannot record a run's end", "error", err)
 		}
 	}
 }
@@ -143,14 +148,15 @@ func (r *Runtime) perform(ctx context.Context, run *Run, ended func(Outcome)) er
 	return err
 }
 
-func (r *Runtime) announce(run *Run, started time.Time, outcome Outcome) {
+func (r *Runtime) announce(run *Run, started time.Time, outcome Outcome) error {
 	label := "ok"
-	switch outcome.StopReason {
-	case transcript.Failed:
-		slog.Warn("run failed", "session", run.record.Session, "run", run.record.ID, "error", outcome.Error)
-		fallthrough
-	case transcript.Aborted:
+	if outcome.StopReason == transcript.Failed || outcome.StopReason == transcript.Aborted {
 		label = outcome.StopReason
+	}
+	if took := time.Since(started).Round(time.Millisecond); outcome.StopReason == transcript.Failed {
+		run.log().Warn("a run failed", "took", took, "error", outcome.Error)
+	} else {
+		run.log().Info("a run ended", "took", took, "outcome", label)
 	}
 	// A slash command is no turn, and a mistyped one must not raise an alert.
 	if run.record.Command == "" {
@@ -159,8 +165,8 @@ func (r *Runtime) announce(run *Run, started time.Time, outcome Outcome) {
 	}
 	outcome.Started, outcome.Ended = started, time.Now()
 	run.outcome = outcome
-	r.emit(run, Event{Kind: Ended, Outcome: outcome})
-	close(run.done)
+	defer close(run.done)
+	return r.persist(run, func() error { return r.observe(run.stamp(Event{Kind: Ended, Outcome: outcome})) })
 }
 
 // Abort stops one of a session's runs or, with no id, all of them and its sub-agents', and returns their ids.

@@ -32,7 +32,7 @@ type Runtime struct {
 	memory *memory.Library
 	// The sandboxed tools are lent to other programs' agents too. Its own are not.
 	sandboxed, own tool.Set
-	observe        func(Event)
+	observe        func(Event) error
 
 	indexMu sync.Mutex
 	indexes map[string]*transcript.Index // by agent
@@ -77,21 +77,6 @@ func New(through *runner.Runner) (r *Runtime, err error) {
 	}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
 	return r, nil
-}
-
-// Start goes on with the runs that the last gateway left. From then on observe
-// gets every event, in order within a run. It must not block, but to store an outcome.
-func (r *Runtime) Start(observe func(Event)) {
-	r.observe = observe
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.jobs.Start(r.ctx, r.wake)
-	for _, record := range r.inbox.Unfinished() {
-		// The message of an agent that left the config waits for its return.
-		if _, err := r.index(record.Session.Agent()); err == nil {
-			close(r.enqueue(record).stored)
-		}
-	}
 }
 
 // Close stops all runs where they stand. Their commands keep running, for the next Start.

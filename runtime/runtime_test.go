@@ -43,7 +43,7 @@ func (a *agent) open() {
 	var err error
 	a.Runtime, err = runtime.New(a.runner)
 	testenv.Must(a.t, err)
-	a.Start(func(runtime.Event) {})
+	a.Start(func(runtime.Event) error { return nil })
 }
 
 func (a *agent) restart() {

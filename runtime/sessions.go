@@ -47,13 +47,22 @@ func (r *Runtime) update(key session.Key, change func(*Session)) (Session, error
 	return index.Update(key, change)
 }
 
-// Sessions lists an agent's sessions, and names the file that indexes them.
-func (r *Runtime) Sessions(agent string) (sessions []Session, indexPath string) {
+// Sessions lists an agent's sessions.
+func (r *Runtime) Sessions(agent string) []Session {
 	index, err := r.index(agent)
 	if err != nil {
-		return nil, ""
+		return nil
 	}
-	return index.All(), index.Path()
+	return index.All()
+}
+
+// CountSessions counts an agent's sessions, and names the file that indexes them.
+func (r *Runtime) CountSessions(agent string) (count int, indexPath string) {
+	index, err := r.index(agent)
+	if err != nil {
+		return 0, ""
+	}
+	return index.Len(), index.Path()
 }
 
 // Session looks a session up. One that is unknown has only its key.

@@ -35,7 +35,7 @@ type listArgs struct {
 }
 
 func (r *Runtime) listSessions(_ context.Context, call tool.Call, args listArgs) (tool.Result, error) {
-	sessions, _ := r.Sessions(call.Session.Agent())
+	sessions := r.Sessions(call.Session.Agent())
 	sessions = slices.DeleteFunc(sessions, func(s Session) bool {
 		return len(args.Kinds) > 0 && !slices.Contains(args.Kinds, s.Key.Kind()) || args.ActiveMinutes > 0 && time.Since(s.Updated()).Minutes() > args.ActiveMinutes
 	})
@@ -86,7 +86,7 @@ func (r *Runtime) readSession(_ context.Context, call tool.Call, args historyArg
 // sibling finds a session of the same agent by its key or label. Another agent has other rights.
 func (r *Runtime) sibling(self session.Key, name string) (Session, error) {
 	key, _ := session.ParseKey(name, self.Agent())
-	sessions, _ := r.Sessions(self.Agent())
+	sessions := r.Sessions(self.Agent())
 	for _, matches := range []func(Session) bool{func(s Session) bool { return s.Key == key }, func(s Session) bool { return s.Label == name }} {
 		if i := slices.IndexFunc(sessions, matches); i >= 0 && name != "" {
 			return sessions[i], nil

@@ -3,7 +3,6 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"slices"
 
 	"github.com/corf-dev/corf/internal/config"
@@ -27,7 +26,7 @@ func (r *Runtime) settingOf(ctx context.Context, run *Run, found Session) settin
 	s := setting{session: found, agent: r.agentOf(found), tools: r.toolsOf(found)}
 	var err error
 	if s.skills, err = r.runner.Skills(ctx, r.placeOf(run)); err != nil {
-		slog.Warn("a run goes without its skills", "session", found.Key, "error", err)
+		run.log().Warn("a run goes without its skills", "error", err)
 	}
 	s.system = prompt.System(prompt.Audience{Config: r.config(), Agent: s.agent, Subagent: found.Parent != "", Skills: s.skills})
 	s.window = r.models.Window(s.agent.Model)
@@ -36,7 +35,9 @@ func (r *Runtime) settingOf(ctx context.Context, run *Run, found Session) settin
 
 func (r *Runtime) placeOf(run *Run) runner.Place {
 	progress := func(line string) { r.emit(run, Event{Kind: Progressed, Text: line}) }
-	return runner.Place{Session: run.record.Session, Actor: runner.Agent, Progress: progress}
+	// A few unanswered asks would otherwise hold up every session.
+	idle := func(wait func()) { r.withoutSlot(run, wait) }
+	return runner.Place{Session: run.record.Session, Actor: runner.Agent, Progress: progress, Idle: idle}
 }
 
 func (r *Runtime) agentOf(found Session) config.Agent {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -66,10 +68,15 @@ func (r *Runtime) spawn(parentKey, key session.Key, runID string, args spawnArgs
 
 // busyChildren lists the sub-agents of a session that are at work, or wait for their own.
 func (r *Runtime) busyChildren(parent session.Key) (busy []session.Key) {
-	sessions, _ := r.Sessions(parent.Agent())
-	for _, child := range sessions {
-		if child.Parent == parent && (r.Pending(child.Key) > 0 || len(r.busyChildren(child.Key)) > 0) {
-			busy = append(busy, child.Key)
+	r.mu.Lock()
+	lanes := slices.Collect(maps.Keys(r.lanes))
+	r.mu.Unlock()
+	// Sessions at work are few, and those that once were are many.
+	for _, l := range lanes {
+		for child, _ := r.Session(l.session); child.Parent != "" && r.Pending(l.session) > 0; child, _ = r.Session(child.Parent) {
+			if child.Parent == parent && !slices.Contains(busy, child.Key) {
+				busy = append(busy, child.Key)
+			}
 		}
 	}
 	return busy

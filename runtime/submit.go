@@ -16,14 +16,16 @@ import (
 
 const (
 	maxQueued = 100 // behind a session's current run
-	maxRunID  = 512
+	// maxBacklog bounds the memory that all sessions' waiting messages take. A short one, such as /stop, still passes.
+	maxBacklog, shortMessage = 64 << 20, 4 << 10
+	maxRunID                 = 512
 )
 
 var (
 	// ErrInvalid marks a message that sending again will not help.
 	ErrInvalid = errors.New("invalid message")
-	// ErrFull marks one that came to a session with a full queue.
-	ErrFull    = fmt.Errorf("%d messages already wait in this session: send this one again later", maxQueued)
+	// ErrFull marks one that came to a full queue.
+	ErrFull    = errors.New("send this one again later")
 	errAborted = errors.New("the run was stopped")
 )
 
@@ -178,7 +180,9 @@ func (r *Runtime) admit(record inbox.Record, urgent bool) (run *Run, isNew bool,
 	case r.ctx.Err() != nil:
 		return nil, false, context.Cause(r.ctx)
 	case len(r.lanes[laneOf(record)]) > maxQueued && !urgent:
-		return nil, false, ErrFull
+		return nil, false, fmt.Errorf("%d messages already wait in this session: %w", maxQueued, ErrFull)
+	case r.inbox.Backlog() > maxBacklog && !urgent && (len(record.Text) > shortMessage || len(record.Attachments) > 0):
+		return nil, false, fmt.Errorf("%d MiB of messages already wait: %w", maxBacklog>>20, ErrFull)
 	}
 	if err := r.inbox.Put(record); err != nil {
 		return nil, false, fmt.Errorf("the message cannot be stored: %w", err)

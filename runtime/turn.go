@@ -25,16 +25,22 @@ type turn struct {
 // converse works a run through and passes its outcome to ended. It returns nil once all that is on disk.
 func (r *Runtime) converse(ctx context.Context, run *Run, ended func(Outcome)) (err error) {
 	key := run.record.Session
-	found, err := r.update(key, func(s *Session) {
-		if run.record.Origin == "" {
-			s.Route = cmp.Or(run.record.Route, s.Route)
-		}
-	})
-	if err != nil {
+	var found Session
+	if err := r.persist(run, func() (err error) {
+		found, err = r.update(key, func(s *Session) {
+			if run.record.Origin == "" {
+				s.Route = cmp.Or(run.record.Route, s.Route)
+			}
+		})
+		return err
+	}); err != nil {
 		return err
 	}
 	t := &turn{Runtime: r, run: run, setting: r.settingOf(ctx, run, found)}
-	if t.transcript, err = transcript.Open(found, t.agent.Workspace); err != nil {
+	if err := r.persist(run, func() (err error) {
+		t.transcript, err = transcript.Open(found, t.agent.Workspace)
+		return err
+	}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, t.transcript.Close()) }()
@@ -42,7 +48,7 @@ func (r *Runtime) converse(ctx context.Context, run *Run, ended func(Outcome)) (
 	outcome, err := t.loop(ctx)
 	if err == nil {
 		r.runner.CopyBack(ctx, key)
-		err = t.report(outcome)
+		err = r.persist(run, func() error { return t.report(outcome) })
 	}
 	if err == nil {
 		ended(outcome)
@@ -127,7 +133,7 @@ func (t *turn) addAnswer(answer Message) error {
 }
 
 func (t *turn) add(message Message) error {
-	err := t.transcript.Add(message)
+	err := t.persist(t.run, func() error { return t.transcript.Add(message) })
 	if err == nil && !message.Silent {
 		t.emit(t.run, Event{Kind: Added, Message: t.transcript.Entries[len(t.transcript.Entries)-1].Message})
 	}

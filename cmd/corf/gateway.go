@@ -68,7 +68,7 @@ func serve(ctx context.Context, stop func(), dir state.Dir) (err error) {
 	if err != nil {
 		return err
 	}
-	commands, closeRunner, err := openRunner(ctx, dir, live, token, listeners.ports())
+	commands, closeRunner, err := openRunner(dir, live, token, listeners.ports())
 	if err != nil {
 		return err
 	}

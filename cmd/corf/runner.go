@@ -1,11 +1,9 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"reflect"
-	"sync"
 
 	"github.com/corf-dev/corf/internal/approval"
 	"github.com/corf-dev/corf/internal/audit"
@@ -16,8 +14,9 @@ import (
 	"github.com/corf-dev/corf/sandbox"
 )
 
-// openRunner wires the audit log, the approvals and the sandboxes together. Its background work ends with ctx.
-func openRunner(ctx context.Context, dir state.Dir, live *config.Live, token string, ownPorts []int) (r *runner.Runner, shut func() error, err error) {
+// openRunner wires the audit log, the approvals and the sandboxes together.
+func openRunner(dir state.Dir, live *config.Live, token string, ownPorts []int) (r *runner.Runner, shut func() error, err error) {
+	dir.Tidy()
 	r = &runner.Runner{Dir: dir, Config: live.Get}
 	settings := live.Get()
 	if err := r.OpenNetwork(settings.Egress, ownPorts); err != nil {
@@ -32,12 +31,7 @@ func openRunner(ctx context.Context, dir state.Dir, live *config.Live, token str
 	if err != nil {
 		return nil, nil, errors.Join(err, r.Audit.Close())
 	}
-	var sweeping sync.WaitGroup
-	ctx, stop := context.WithCancel(ctx)
-	sweeping.Go(func() { r.Sweep(ctx) })
 	return r, func() error {
-		stop()
-		sweeping.Wait()
 		r.Approvals.Close()
 		r.Audit.Flush() // lets the guests forget what has ended, while they can be reached
 		return errors.Join(r.Sandboxes.Close(), r.Audit.Close())

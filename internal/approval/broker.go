@@ -93,17 +93,22 @@ func (b *Broker) Ask(ctx context.Context, request Request) (Answer, error) {
 	if e.Durable && errors.Is(cause, state.ErrStopping) {
 		return Answer{}, cause
 	}
+	if err := cmp.Or(cause, b.collect(e)); err != nil {
+		return Answer{}, err
+	}
+	return *e.Answer, nil
+}
+
+// collect takes an ask off the books, and withdraws it if nobody waits for its answer any more.
+func (b *Broker) collect(e *entry) error {
 	if e.Answer == nil && e.askers == 0 {
 		b.settle(e, Answer{Decision: Deny, By: ByWithdrawn})
 	}
-	if e.collected = true; e.Durable {
-		// Saved before the command starts, so that one "once" never serves twice.
-		cause = cmp.Or(cause, b.save())
+	if e.collected = true; !e.Durable {
+		return nil
 	}
-	if cause != nil {
-		return Answer{}, cause
-	}
-	return *e.Answer, nil
+	// Saved before the command starts, so that one "once" never serves twice.
+	return b.save()
 }
 
 // join finds the same ask, from before a restart or from another connection to the host, or else posts it.
@@ -193,7 +198,11 @@ func (b *Broker) waiting() []Request {
 func (b *Broker) Holds(call string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.find(func(e *entry) bool { return e.Durable && e.Call == call && !e.collected }) != nil
+	return b.held(call) != nil
+}
+
+func (b *Broker) held(call string) *entry {
+	return b.find(func(e *entry) bool { return e.Durable && e.Call == call && !e.collected })
 }
 
 // Get returns an approval, and a channel that is closed once it is settled.
@@ -217,10 +226,15 @@ func (b *Broker) find(match func(*entry) bool) *entry {
 }
 
 // Withdraw takes back the ask of a call that no longer needs it, unless the gateway is stopping.
-func (b *Broker) Withdraw(ctx context.Context, call string) {
-	if b.Holds(call) && !errors.Is(context.Cause(ctx), state.ErrStopping) {
-		ended, cancel := context.WithCancel(context.Background())
-		cancel()
-		_, _ = b.Ask(ended, Request{Call: call, Durable: true})
+// The call must not start if that fails: after a restart it would pass for one that has not.
+func (b *Broker) Withdraw(ctx context.Context, call string) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	e := b.held(call)
+	if e == nil {
+		return nil
+	} else if cause := context.Cause(ctx); errors.Is(cause, state.ErrStopping) {
+		return cause
 	}
+	return b.collect(e)
 }

@@ -140,3 +140,18 @@ func TestAlwaysSaysWhatItCouldNotStore(t *testing.T) {
 		testenv.Equal(t, stored[0], partly.Rules[0])
 	})
 }
+
+func TestAskFromBeforeARestartIsWithdrawnOnceNeedless(t *testing.T) {
+	inBubble(t, func(t *testing.T, dir state.Dir, b *Broker) {
+		durable := request
+		durable.Durable = true
+		ctx, stop := context.WithCancelCause(t.Context())
+		ask(ctx, b, durable)
+		stop(state.ErrStopping)
+		synctest.Wait()
+		testenv.Fails(t, open(t, dir).Withdraw(ctx, "call"), "stopping")
+		testenv.Equal(t, open(t, dir).Holds("call"), true)
+		testenv.Must(t, open(t, dir).Withdraw(t.Context(), "call"))
+		testenv.Equal(t, open(t, dir).Holds("call"), false)
+	})
+}

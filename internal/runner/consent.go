@@ -65,11 +65,13 @@ func (r *Runner) clear(ctx context.Context, g *guard, request Request) (string, 
 	}
 	switch result.Verdict {
 	case shellguard.Allow:
-		return result.Pinned, nil
+		// A rule may have come to allow the script while its ask waited through a restart.
+		return result.Pinned, r.Approvals.Withdraw(ctx, request.ID)
 	case shellguard.Deny:
 		return "", &Refusal{Reasons: reasons}
 	}
 
+	g.asked = true
 	answer, err := r.ask(ctx, request, question(g, request, reasons))
 	switch {
 	case err != nil:
@@ -112,7 +114,7 @@ func (r *Runner) ask(ctx context.Context, request Request, q approval.Request) (
 	var answer approval.Answer
 	switch {
 	case r.Approvals.Holds(request.ID): // from before a restart, and perhaps answered since
-		return r.Approvals.Ask(ctx, q)
+		return r.await(ctx, request.Place, q)
 	case request.Yes:
 		answer = approval.Answer{Decision: approval.Once, By: request.Actor + " --yes"}
 	case r.Approvals.Granted(q):
@@ -120,9 +122,17 @@ func (r *Runner) ask(ctx context.Context, request Request, q approval.Request) (
 	case request.Asking == AskNobody:
 		answer = approval.Answer{Decision: approval.Deny, By: "nobody to ask"}
 	default:
-		return r.Approvals.Ask(ctx, q)
+		return r.await(ctx, request.Place, q)
 	}
 	return answer, r.Approvals.RecordAnswer(q, answer)
+}
+
+func (r *Runner) await(ctx context.Context, place Place, q approval.Request) (answer approval.Answer, err error) {
+	if place.Idle == nil {
+		return r.Approvals.Ask(ctx, q)
+	}
+	place.Idle(func() { answer, err = r.Approvals.Ask(ctx, q) })
+	return answer, err
 }
 
 // spell writes a script with its surroundings, for the audit log.

@@ -72,8 +72,7 @@ func (r *Runner) RunOn(ctx context.Context, device Device, request Request) (res
 		return result, err
 	}
 	script, err := r.clear(ctx, g, request)
-	// An ask that a new rule has made needless would, after a restart, pass for a script not yet sent.
-	if r.Approvals.Withdraw(ctx, request.ID); err != nil {
+	if err != nil {
 		return result, err
 	}
 	if err := r.record(request.Place, audit.Event{Kind: audit.Command, ID: request.ID, Subject: spell(request.Script)}); err != nil {

@@ -34,6 +34,7 @@ type guard struct {
 
 	programs  map[string]shellguard.Program
 	lookUpErr error
+	asked     bool
 }
 
 func (r *Runner) guardFor(ctx context.Context, place Place) (*guard, error) {

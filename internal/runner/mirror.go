@@ -77,7 +77,7 @@ func (r *Runner) copyBack(ctx context.Context, lease sandbox.Lease) ([]mirror.Ch
 
 func (r *Runner) reportCopies(place Place, changes []mirror.Change, err error) {
 	warn := func(line string) {
-		slog.Warn(line, "session", place.Session, "target", place.Target)
+		slog.Warn("the agent's own files are out of step", "session", place.Session, "target", place.Target, "error", line)
 		if place.Progress != nil {
 			place.Progress(line)
 		}

@@ -47,6 +47,8 @@ type Place struct {
 	Actor string
 	// Progress, if set, is told of slow work such as building an image.
 	Progress func(line string)
+	// Idle, if set, runs each wait for the owner, and may let others work meanwhile.
+	Idle func(wait func())
 }
 
 // Acquire returns the place's sandbox, made if need be. The caller releases it.

@@ -52,22 +52,23 @@ func (r *Runner) Start(ctx context.Context, request Request) (*Command, error) {
 			return command, err
 		}
 	}
+	// Whatever keeps the script from starting must not leave an ask from before a restart waiting.
+	defer func() { _ = r.Approvals.Withdraw(ctx, request.ID) }()
 	g, err := r.guardFor(ctx, request.Place)
 	if err != nil {
 		return nil, err
 	}
 	defer g.release()
-	// A rule may have come to allow the script while its ask waited through a restart.
-	defer r.Approvals.Withdraw(ctx, request.ID)
 	script, err := r.clear(ctx, g, request)
 	if err != nil {
 		return nil, err
 	}
 
 	defer metrics.ExecStart.Since(time.Now())
-	// The sandbox may have been replaced while a person made up their mind.
-	box, err := r.Acquire(ctx, request.Place)
-	if err != nil {
+	box := g.box
+	if !g.asked {
+		g.box = nil // now the command's to release
+	} else if box, err = r.Acquire(ctx, request.Place); err != nil { // it may have been replaced while a person made up their mind
 		return nil, err
 	}
 	command := r.newCommand(box, request)
@@ -93,7 +94,7 @@ func (request Request) command(script string, secrets map[string]string) sandbox
 		Stdin:    request.Stdin,
 		Lossless: request.Lossless,
 		Terminal: request.Terminal,
-		Note:     clientNote(request),
+		Note:     note(request),
 	}
 	if !request.Endless {
 		command.Timeout = cmp.Or(request.Timeout, MaxTimeout)

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/corf-dev/corf/internal/store"
 )
 
 // Dir is the absolute path of a state directory.
@@ -75,4 +77,9 @@ func (d Dir) Lock() (unlock func(), err error) {
 		err = fmt.Errorf("%w on %s: end it with `corf stop`", ErrLocked, d)
 	}
 	return func() { _ = lock.Close() }, err
+}
+
+// Tidy removes the files that a gateway was writing when it died. The caller holds the lock.
+func (d Dir) Tidy() {
+	store.RemoveDrafts(string(d), ".", "agents/*/sessions", "mirrors", "outbox", "sandboxes")
 }

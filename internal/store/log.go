@@ -35,11 +35,11 @@ type Log struct {
 // was never acknowledged; it is moved to path + ".torn" and reported.
 func OpenLog(path string) (*Log, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+		return nil, explain(err)
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return nil, err
+		return nil, explain(err)
 	}
 	l := &Log{file: file}
 	if err := l.prepare(); err != nil {
@@ -63,10 +63,16 @@ func (l *Log) prepare() (err error) {
 		case json.Valid(last): // as an editor may save it
 			return l.AppendLine([]byte("\n"))
 		}
+		// A full disk is one way in which lines are torn, and must not keep them from being mended.
 		torn := l.file.Name() + ".torn"
+		if err := Replace(torn, last); IsFull(err) {
+			torn = "nowhere, since the disk is full"
+		} else if err != nil {
+			return err
+		}
 		slog.Warn("removed an unfinished last line", "file", l.file.Name(), "keptIn", torn)
 		l.size -= int64(len(last))
-		return errors.Join(Replace(torn, last), l.file.Truncate(l.size))
+		return l.file.Truncate(l.size)
 	}
 	return nil
 }
@@ -87,7 +93,7 @@ func (l *Log) AppendLine(line []byte) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if _, err := l.file.Write(line); err != nil {
-		return errors.Join(err, l.file.Truncate(l.size))
+		return errors.Join(explain(err), l.file.Truncate(l.size))
 	}
 	l.size += int64(len(line))
 	return nil

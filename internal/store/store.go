@@ -10,8 +10,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/google/renameio/v2"
 
@@ -21,13 +24,29 @@ import (
 // Replace writes a private file so that a crash leaves either the old content or the new.
 func Replace(path string, content []byte) error {
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
+	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		err = renameio.WriteFile(path, content, 0o600, renameio.WithTempDir(dir))
 	}
-	if err := renameio.WriteFile(path, content, 0o600, renameio.WithTempDir(dir)); err != nil {
-		return err
+	if err != nil {
+		return explain(err)
 	}
 	return syncDir(dir)
+}
+
+// draft matches the name that a document has while Replace writes it.
+var draft = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\..+\.(jsonl?|letter)\d+$`) })
+
+// RemoveDrafts removes what crashes have left of Replace's work, in the folders under top that match a pattern.
+func RemoveDrafts(top string, patterns ...string) {
+	for _, pattern := range patterns {
+		hidden, _ := fs.Glob(os.DirFS(top), path.Join(pattern, ".*"))
+		for _, name := range hidden {
+			if draft().MatchString(path.Base(name)) {
+				_ = os.Remove(filepath.Join(top, name))
+			}
+		}
+	}
 }
 
 // Save replaces path with a JSON document, which has a "version" member.

@@ -2,11 +2,14 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/corf-dev/corf/internal/testenv"
 )
@@ -83,4 +86,17 @@ func TestSecretSavedOnWindowsIsTheSame(t *testing.T) {
 	secret, err := Secret(path)
 	testenv.Must(t, err)
 	testenv.Equal(t, secret, "ab")
+}
+
+func TestOnlyDraftsAreRemoved(t *testing.T) {
+	dir := t.TempDir()
+	pending, err := renameio.NewPendingFile(filepath.Join(dir, "jobs.json"), renameio.WithTempDir(dir))
+	testenv.Must(t, err)
+	testenv.Must(t, pending.Close())
+	for _, name := range []string{".jobs.json.swp", "jobs.json1"} {
+		testenv.Must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
+	}
+	RemoveDrafts(dir, ".")
+	left, _ := os.ReadDir(dir)
+	testenv.Equal(t, fmt.Sprint(left), "[- .jobs.json.swp - jobs.json1]")
 }

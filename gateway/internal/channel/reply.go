@@ -20,13 +20,13 @@ import (
 const typingInterval = 4 * time.Second
 
 // Observe shows that a run is at work, and stores its reply before the run counts as ended.
-func (h *Hub) Observe(event runtime.Event) {
+func (h *Hub) Observe(event runtime.Event) error {
 	to, routed := parseRoute(event.Route)
 	if !routed || event.Kind != runtime.Started && event.Kind != runtime.Ended {
-		return
+		return nil
 	} else if event.Origin != "" && !event.Session.Guest() && !h.isOwners(to) {
 		h.setTyping(event.RunID, to, false)
-		return // whoever last wrote to the session is no longer its owner
+		return nil // whoever last wrote to the session is no longer its owner
 	}
 	h.setTyping(event.RunID, to, event.Kind == runtime.Started && event.Origin != runtime.Heartbeat)
 	reply := event.Outcome.Reply
@@ -36,11 +36,10 @@ func (h *Hub) Observe(event runtime.Event) {
 	case failure != "" && event.Origin != runtime.Heartbeat:
 		reply = strings.TrimSpace(reply + "\n\nThat failed: " + failure)
 	}
-	if reply != "" && !event.Outcome.Joined {
-		if err := h.write(h.ctx, event.RunID, to, event.Session, reply); err != nil {
-			slog.Error("a reply cannot be stored for its channel", "run", event.RunID, "error", err)
-		}
+	if reply == "" || event.Outcome.Joined {
+		return nil
 	}
+	return h.write(h.ctx, event.RunID, to, event.Session, reply)
 }
 
 func (h *Hub) setTyping(runID string, to route, on bool) {

@@ -108,7 +108,7 @@ func (h *Hub) knows(agent string, to route) bool {
 	} else if to.Direct && h.settings(to.Channel).DMPolicy != "open" {
 		return false
 	}
-	sessions, _ := h.agents.Sessions(agent)
+	sessions := h.agents.Sessions(agent)
 	return slices.ContainsFunc(sessions, func(s runtime.Session) bool {
 		other, _ := parseRoute(s.Route)
 		return to.within(other)

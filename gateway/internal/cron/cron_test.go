@@ -55,7 +55,7 @@ func (c *clock) open() {
 	c.Scheduler, err = Open(agents, c.runner, func(string, any) {})
 	testenv.Must(c.t, err)
 	agents.AddTools(c.Tool())
-	agents.Start(func(runtime.Event) {})
+	agents.Start(func(runtime.Event) error { return nil })
 }
 
 func (c *clock) shut() {

@@ -64,7 +64,7 @@ func (h *Hub) act(ctx context.Context, call runtime.ToolCall, args toolArgs) (no
 	}
 	request := runner.Request{Place: call.Place, ID: call.ID, Timeout: milliseconds(args.TimeoutMs), Asking: runner.AskDurably, Stored: call.Stored}
 	// The node may have gone while an ask waited through a restart.
-	defer h.runner.Approvals.Withdraw(ctx, call.ID)
+	defer func() { _ = h.runner.Approvals.Withdraw(ctx, call.ID) }()
 	node, err := h.Find(args.Node)
 	switch {
 	case args.Action != "describe" && h.runner.Repeats(request):

@@ -4,10 +4,10 @@ package inbox
 
 import (
 	"bytes"
+	"container/list"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -77,9 +77,11 @@ type Inbox struct {
 	logMu sync.RWMutex // held for writing while the log is replaced
 	log   *store.Log
 
-	mu        sync.Mutex
-	records   []Record // in order of acceptance
-	compactAt int64
+	mu      sync.Mutex
+	records map[string]*list.Element // by id
+	// Runs wait in the order of their acceptance, and are forgotten in that of their ends.
+	waiting, ended queue
+	compactAt      int64
 }
 
 // Open reads the inbox at path, or starts one.
@@ -88,7 +90,7 @@ func Open(path string) (*Inbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &Inbox{path: path, log: log, compactAt: 2 * keptBytes}
+	in := &Inbox{path: path, log: log, records: map[string]*list.Element{}, compactAt: 2 * keptBytes}
 	if err := in.load(); err != nil {
 		log.Close()
 		return nil, err
@@ -124,8 +126,8 @@ func (in *Inbox) load() error {
 func (in *Inbox) Find(id string) (Record, bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if i := in.index(id); i >= 0 {
-		return in.records[i], true
+	if found := in.records[id]; found != nil {
+		return found.Value.(Record), true
 	}
 	return Record{}, false
 }
@@ -134,7 +136,14 @@ func (in *Inbox) Find(id string) (Record, bool) {
 func (in *Inbox) Unfinished() []Record {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(in.records), func(r Record) bool { return r.Outcome != nil })
+	return in.waiting.all()
+}
+
+// Backlog counts the bytes of all unfinished runs' messages.
+func (in *Inbox) Backlog() int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.waiting.bytes
 }
 
 // Put writes a record, which is safe from a power cut after the next Sync.
@@ -170,7 +179,7 @@ func (in *Inbox) Compact() error {
 	var content bytes.Buffer
 	encoder := json.NewEncoder(&content)
 	err := encoder.Encode(header{version})
-	for _, record := range in.records {
+	for _, record := range append(in.ended.all(), in.waiting.all()...) {
 		err = errors.Join(err, encoder.Encode(record))
 	}
 	if err != nil {
@@ -202,25 +211,19 @@ func (in *Inbox) Close() error {
 	return in.log.Close()
 }
 
-func (in *Inbox) index(id string) int {
-	return slices.IndexFunc(in.records, func(r Record) bool { return r.ID == id })
+func (in *Inbox) queueOf(record Record) *queue {
+	if record.Outcome == nil {
+		return &in.waiting
+	}
+	return &in.ended
 }
 
 func (in *Inbox) remember(record Record) {
-	if i := in.index(record.ID); i >= 0 {
-		in.records[i] = record
-	} else {
-		in.records = append(in.records, record)
+	if earlier := in.records[record.ID]; earlier != nil {
+		in.queueOf(earlier.Value.(Record)).remove(earlier)
 	}
-	if record.Outcome == nil {
-		return
-	}
-	count, size := 0, 0
-	for i := len(in.records) - 1; i >= 0; i-- {
-		if outcome := in.records[i].Outcome; outcome != nil && in.records[i].ID != record.ID {
-			if count, size = count+1, size+len(outcome.Reply); count >= keptOutcomes || size > keptBytes {
-				in.records = slices.Delete(in.records, i, i+1)
-			}
-		}
+	in.records[record.ID] = in.queueOf(record).add(record)
+	for in.ended.Len() > keptOutcomes || in.ended.bytes > keptBytes && in.ended.Len() > 1 {
+		delete(in.records, in.ended.remove(in.ended.Front()).ID)
 	}
 }

@@ -111,6 +111,13 @@ func (x *Index) save(change func(map[session.Key]Session)) error {
 	return err
 }
 
+// Len counts the sessions.
+func (x *Index) Len() int {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return len(x.file.Sessions)
+}
+
 // All lists the sessions, in no order.
 func (x *Index) All() []Session {
 	x.mu.Lock()

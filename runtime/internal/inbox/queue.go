@@ -1,0 +1,38 @@
+package inbox
+
+import "container/list"
+
+// queue is records in order, and what they weigh.
+type queue struct {
+	list.List
+	bytes int
+}
+
+func (q *queue) add(record Record) *list.Element {
+	q.bytes += record.bytes()
+	return q.PushBack(record)
+}
+
+func (q *queue) remove(element *list.Element) Record {
+	record := q.Remove(element).(Record)
+	q.bytes -= record.bytes()
+	return record
+}
+
+func (q *queue) all() (records []Record) {
+	for element := q.Front(); element != nil; element = element.Next() {
+		records = append(records, element.Value.(Record))
+	}
+	return records
+}
+
+func (r Record) bytes() int {
+	if r.Outcome != nil {
+		return len(r.Outcome.Reply)
+	}
+	size := len(r.Text)
+	for _, file := range r.Attachments {
+		size += len(file.Data)
+	}
+	return size
+}

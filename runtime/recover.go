@@ -1,0 +1,63 @@
+package runtime
+
+import (
+	"log/slog"
+	"slices"
+
+	"github.com/corf-dev/corf/internal/session"
+	"github.com/corf-dev/corf/internal/store"
+	"github.com/corf-dev/corf/runtime/internal/transcript"
+)
+
+// Start goes on with what the last gateway left. From then on observe gets every event, in order within a run.
+// It must not block, but to store an outcome. If the disk is too full for that, the outcome comes again.
+func (r *Runtime) Start(observe func(Event) error) {
+	r.observe = observe
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.jobs.Start(r.ctx, r.wake)
+	for _, record := range r.inbox.Unfinished() {
+		// The message of an agent that left the config waits for its return.
+		if _, err := r.index(record.Session.Agent()); err == nil {
+			slog.Info("a run goes on", "session", record.Session, "run", record.ID)
+			close(r.enqueue(record).stored)
+		}
+	}
+	r.workers.Go(func() { r.runner.Sweep(r.ctx, r.wants) })
+	for agent := range r.config().Agents {
+		for _, found := range r.Sessions(agent) {
+			// One with no transcript has yet to get its task.
+			if found.Transient && found.Updated().Unix() != 0 {
+				r.workers.Go(func() { r.retire(found.Key) })
+			}
+		}
+	}
+}
+
+// wants reports whether a command of the last gateway's is still a call's or a job's, once the runs that go on have ended.
+func (r *Runtime) wants(key session.Key, command string) bool {
+	if runs := r.unended(key); len(runs) > 0 {
+		_, _ = runs[len(runs)-1].Wait(r.ctx)
+	}
+	if _, err := r.index(key.Agent()); err != nil || r.ctx.Err() != nil {
+		return true
+	}
+	// A call becomes a job before it gets its result, so the jobs are looked at last.
+	found, _ := r.Session(key)
+	conversation, err := transcript.Load(found)
+	if err != nil || slices.ContainsFunc(conversation.OpenCalls(), func(call transcript.Call) bool { return call.Key == command }) {
+		return true
+	}
+	_, _, err = r.jobs.Find(key, command)
+	return err == nil
+}
+
+// persist makes a write that an acknowledged message needs, and so waits if the disk is full.
+func (r *Runtime) persist(run *Run, write func() error) error {
+	return store.AwaitRoom(r.ctx, func(full error) {
+		run.log().Warn("a run waits for room", "error", full)
+		if _, ended := run.Outcome(); !ended {
+			r.emit(run, Event{Kind: Progressed, Text: "This turn waits, since " + full.Error()})
+		}
+	}, write)
+}
