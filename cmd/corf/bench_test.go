@@ -58,7 +58,7 @@ func (in *installation) container() string {
 }
 
 // mebibytes reads a line such as VmRSS of a process's status.
-func mebibytes(b *testing.B, pid int, name string) float64 {
+func mebibytes(b testing.TB, pid int, name string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	testenv.Must(b, err)
 	kB, _ := strconv.ParseFloat(string(regexp.MustCompile(name + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)

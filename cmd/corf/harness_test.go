@@ -25,11 +25,16 @@ import (
 
 func TestMain(m *testing.M) { boxes.Main(m) }
 
+func hasRaceDetector() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 // binary builds corf once, with the race detector if the tests have it.
 var binary = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(boxes.Scratch(), "corf")
 	build := exec.Command("go", "build", "-o", path)
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if hasRaceDetector() {
 		build.Args = append(build.Args, "-race")
 	} else {
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
