@@ -37,6 +37,9 @@ test-openclaw: ## the real OpenClaw's client against Corf, and an import of what
 bench: build ## the figures of docs/performance.md
 	@EXTRA_PACKAGES=python3-doc scripts/with-services.sh go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -timeout 30m ./...
 
+fuzz: ## each parser's fuzz targets, one after another
+	@scripts/fuzz.sh '$(or $(FUZZ),.)' $(or $(FUZZTIME),40s)
+
 lint:
 	go vet ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...

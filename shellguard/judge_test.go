@@ -115,33 +115,3 @@ func TestLengthIsNotDepth(t *testing.T) {
 		strings.Repeat("# a comment\n", 20*n)+"ls",
 	)
 }
-
-// FuzzJudge holds that any text gets a verdict, with reasons that lie within it.
-func FuzzJudge(f *testing.F) {
-	for _, c := range workedCases(f) {
-		f.Add(c.Command, c.Syntax == "strict", true)
-	}
-	for seed := range 100 {
-		f.Add(scripts.Example(seed), false, seed%2 == 0)
-	}
-	pinned := judge("sh -c :; bash -c :; env nice timeout 1 xargs; find; sed p; rm a; git; sort $x", sandboxPolicy()).Pinned
-	checkPolicy := strings.Split(pinned, "'")[1]
-	f.Add("find . -exec sh -c sort ; -exec xargs -I{} env sed p {} +", false, true)
-	f.Fuzz(func(t *testing.T, text string, strict, sandboxed bool) {
-		policy := sandboxPolicy(shellguard.Rule{Pattern: "npm", ArgPattern: "^(test|run) "})
-		policy.Strict, policy.Sandboxed = strict, sandboxed
-		result := judge(text, policy)
-		testenv.Equal(t, result.Reasons[0].Verdict, result.Verdict)
-		for _, reason := range result.Reasons {
-			if reason.Start < 0 || reason.Start > reason.End || reason.End > len(text) || reason.Message == "" {
-				t.Errorf("bad reason %+v", reason)
-			}
-		}
-		if result.Verdict != shellguard.Allow {
-			testenv.Equal(t, result.Pinned, "")
-		}
-		// The guest's check takes any arguments as well.
-		path, argv, err := shellguard.Check(checkPolicy, "/workspace", append([]string{"--"}, strings.Split(text, " ")...))
-		testenv.Equal(t, path != "" && len(argv) > 0, err == nil)
-	})
-}

@@ -2,18 +2,22 @@ package wire
 
 import (
 	"bytes"
+	"encoding/json"
 	"testing"
 )
 
 func FuzzAFrameIsBoundedAndReadsAsItWasWritten(f *testing.F) {
 	var seed bytes.Buffer
-	_ = Send(&seed, Hello{})
+	_ = Send(&seed, Request{Op: string(Connect), Args: []byte(`"example.com:443"`)})
 	f.Add(seed.Bytes())
 	f.Add(bytes.Repeat([]byte{0xff}, 8))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		const limit = 256
-		_, _ = ReadHello(bytes.NewReader(stream))
-		_, _ = ReadRequest(bytes.NewReader(stream), limit)
+		source := bytes.NewReader(stream)
+		request, err := ReadRequest(source, limit)
+		if taken := len(stream) - source.Len(); taken > headerSize+limit || err == nil && request.Args != nil && !json.Valid(request.Args) {
+			t.Fatalf("%d bytes of %q were read as %q", taken, stream, request)
+		}
 		kind, payload, err := ReadFrame(bytes.NewReader(stream), limit, nil)
 		if err != nil {
 			return

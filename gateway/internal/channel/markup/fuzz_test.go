@@ -3,16 +3,26 @@ package markup
 import (
 	"strings"
 	"testing"
+	"unicode/utf8"
+
+	"github.com/corf-dev/corf/internal/testenv"
 )
 
-func FuzzEveryPartFits(f *testing.F) {
+func FuzzEveryPartFitsAndNothingIsLost(f *testing.F) {
 	f.Add("**b** [t](https://example.com)\n\n```go\n" + strings.Repeat("😀 code\n", 30))
 	f.Add("[a](https://example.com/" + strings.Repeat("x", 200) + ")")
+	f.Add(strings.Repeat("> 1. *游戏* ``a`b`` ", 12))
+	visible := func(runs []Run) string {
+		return strings.Join(strings.Fields(render(runs, func(r Run) string { return r.Text })), "")
+	}
 	f.Fuzz(func(t *testing.T, markdown string) {
-		for _, part := range starred(120).Split(markdown) {
-			if UTF16(part.Text) > 120 || strings.TrimSpace(part.Text) == "" {
+		markdown = strings.ToValidUTF8(markdown, "?") // as all is that came as JSON
+		dialect, kept := starred(100), ""
+		for _, part := range dialect.Split(markdown) {
+			if kept += visible(part.Runs); UTF16(part.Text) > 100 || !utf8.ValidString(part.Text) || strings.TrimSpace(part.Text) == "" {
 				t.Fatalf("%q has the part %q", markdown, part.Text)
 			}
 		}
+		testenv.Equal(t, kept, visible(dialect.unlinkLong(Parse(markdown))))
 	})
 }
