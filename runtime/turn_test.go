@@ -161,7 +161,7 @@ func TestBootstrapFilesAreInjectedButPlantedOnesAreNot(t *testing.T) {
 	model := fakemodel.Start(t, hangs)
 	a := start(t, rig.Setup{Model: model})
 	a.write("SOUL.md", "\uFEFFBe brief.\r\nBe kind.\r\n")
-	a.write("IDENTITY.md", "Ren\xe9e")
+	testenv.Must(t, os.WriteFile(a.path("IDENTITY.md"), []byte("Ren\xe9e"), 0o600))
 	a.write("AGENTS.md", "start"+strings.Repeat("x", 50_000)+"end")
 	testenv.Must(t, os.Symlink(a.runner.Dir.Config(), a.path("USER.md")))
 	testenv.Must(t, syscall.Mkfifo(a.path("TOOLS.md"), 0o600))
