@@ -15,7 +15,7 @@ type Channels struct {
 	WhatsApp *Channel `yaml:"whatsapp"`
 	Signal   *Channel `yaml:"signal"`
 	IMessage *Channel `yaml:"imessage"`
-	// TranscriptionModel is a provider/model ref for voice notes, "none", or empty to find one.
+	// TranscriptionModel is a provider/model ref for voice notes, "none", or empty for that of the agent's own provider.
 	TranscriptionModel string `yaml:"transcriptionModel"`
 }
 
@@ -67,7 +67,7 @@ func (c Channel) Secrets() []string {
 // MaxBytes bounds the files of one message.
 func (c Channel) MaxBytes() int64 { return int64(cmp.Or(c.MediaMaxMB, 20)) << 20 }
 
-var transcriptionModels = map[string]string{"openai": "whisper-1", "groq": "whisper-large-v3-turbo"}
+var transcriptionModels = map[string]string{"openai": "gpt-transcribe", "groq": "whisper-large-v3-turbo"}
 
 // TranscriptionModel returns the ref of the model that transcribes an agent's voice notes, if there is one.
 func (c *Config) TranscriptionModel(agent string) string {
@@ -77,12 +77,16 @@ func (c *Config) TranscriptionModel(agent string) string {
 		return chosen
 	}
 	own, _, _ := strings.Cut(c.Agents[agent].Model, "/")
-	for _, name := range []string{own, "groq", "openai"} {
-		if _, present := c.Providers[name]; present && transcriptionModels[name] != "" {
-			return name + "/" + transcriptionModels[name]
-		}
+	if model := transcriptionModels[own]; model != "" {
+		return own + "/" + model
 	}
 	return ""
+}
+
+// accessKeys are those with which each service is reached.
+var accessKeys = map[string][]string{
+	"telegram": {"botToken", "apiUrl"}, "slack": {"botToken", "appToken", "apiUrl"}, "discord": {"token", "botToken", "apiUrl"},
+	"signal": {"account", "apiUrl"}, "imessage": {"password", "account", "apiUrl"},
 }
 
 func (c *Config) validateChannels(s *source) {
@@ -91,6 +95,13 @@ func (c *Config) validateChannels(s *source) {
 	}
 	for name, channel := range c.Channels.Configured() {
 		key := "channels." + name
+		for given, value := range map[string]string{
+			"apiUrl": channel.APIURL, "botToken": channel.BotToken, "appToken": channel.AppToken, "token": channel.Token, "account": channel.Account, "password": channel.Password,
+		} {
+			if value != "" && !slices.Contains(accessKeys[name], given) {
+				s.fail(key+"."+given, "this service takes %s", cmp.Or(strings.Join(accessKeys[name], ", "), "no such key"))
+			}
+		}
 		if channel.DMPolicy == "open" && !slices.Contains(channel.AllowFrom, "*") {
 			s.fail(key+".dmPolicy", `open lets anyone in as a guest: add "*" to allowFrom if you mean that`)
 		}

@@ -27,9 +27,13 @@ func (c *Config) EmbeddingModels(agent string) (refs []string) {
 	} else if chosen != "" {
 		return []string{chosen}
 	}
-	// The agent's own provider sees its notes anyway.
+	// The agent's own provider sees its notes anyway. No other does unasked, unless it is on this machine.
 	own, _, _ := strings.Cut(c.Agents[agent].Model, "/")
-	for _, name := range []string{own, "ollama", "openai", "gemini", "openrouter"} {
+	names := []string{own}
+	if isLocal(c.Providers["ollama"].BaseURL) {
+		names = append(names, "ollama")
+	}
+	for _, name := range names {
 		provider, present := c.Providers[name]
 		model, vendor := embeddingModels[name]
 		if ref := name + "/" + model; present && provider.API != "anthropic" && (model != "" || !vendor) && !slices.Contains(refs, ref) {

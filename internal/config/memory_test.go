@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -11,16 +12,25 @@ func TestEmbeddingModels(t *testing.T) {
 	for _, c := range []struct{ chosen, model, providers, want string }{
 		{"", "anthropic/claude", "anthropic", ""},
 		{"", "groq/llama", "groq deepseek other", ""},
-		{"", "anthropic/claude", "anthropic openai ollama", "ollama/ openai/text-embedding-3-small"},
-		{"", "gemini/flash", "gemini openrouter", "gemini/gemini-embedding-001 openrouter/openai/text-embedding-3-small"},
+		{"", "anthropic/claude", "anthropic openai ollama", "ollama/"},
+		{"", "anthropic/claude", "anthropic ollama=gpu.example", ""},
+		{"", "gemini/flash", "gemini openrouter", "gemini/gemini-embedding-001"},
 		{"", "local/qwen", "local", "local/"},
 		{"none", "openai/gpt", "openai", ""},
 		{"local/e5", "openai/gpt", "openai local", "local/e5"},
 	} {
 		settings := Config{Memory: Memory{c.chosen}, Agents: map[string]Agent{"main": {Model: c.model}}}
-		for name := range strings.FieldsSeq(c.providers) {
-			settings.Providers = withKey(settings.Providers, name)
+		settings.Providers = map[string]Provider{}
+		for provider := range strings.FieldsSeq(c.providers) {
+			name, host, _ := strings.Cut(provider, "=")
+			settings.Providers[name] = Provider{BaseURL: "http://" + cmp.Or(host, "127.0.0.1")}
 		}
 		testenv.Equal(t, strings.Join(settings.EmbeddingModels("main"), " "), c.want)
 	}
+}
+
+func TestVoiceGoesToNoOtherVendorUnasked(t *testing.T) {
+	settings := Config{Agents: map[string]Agent{"a": {Model: "anthropic/claude"}, "o": {Model: "openai/gpt"}}, Providers: map[string]Provider{"groq": {}, "openai": {}}}
+	testenv.Equal(t, settings.TranscriptionModel("a"), "")
+	testenv.Equal(t, settings.TranscriptionModel("o"), "openai/gpt-transcribe")
 }

@@ -43,6 +43,9 @@ var windows = []struct {
 	{"claude-*-4*", 200_000},
 	{"claude-*", 1_000_000},
 	{"gpt-6*", 922_000},
+	{"gpt-5*-chat*", 128_000},
+	{"gpt-5.4-[mn]*", 272_000},
+	{"gpt-5.[4-9]*", 922_000},
 	{"gpt-5*", 272_000},
 	{"gpt-4.1*", 1_000_000},
 	{"gpt-oss-*", 131_072},
@@ -76,7 +79,7 @@ func (p preset) window(model string) int {
 func (p preset) fromEnv() (provider Provider, offered bool) {
 	switch p.name {
 	case "ollama":
-		host := strings.TrimSpace(os.Getenv(p.variable))
+		host := strings.Trim(os.Getenv(p.variable), " \t\r\n\"'")
 		_, err := exec.LookPath("ollama")
 		return Provider{BaseURL: ollamaURL(host)}, host != "" || err == nil
 	case "openai", "anthropic":
@@ -102,6 +105,7 @@ func ollamaURL(host string) string {
 	if strings.Contains(host, "://") {
 		return strings.TrimSuffix(strings.TrimRight(host, "/"), "/v1") + "/v1"
 	}
+	host, prefix, _ := strings.Cut(host, "/")
 	address := url.URL{Host: host}
-	return "http://" + net.JoinHostPort(cmp.Or(address.Hostname(), "127.0.0.1"), cmp.Or(address.Port(), "11434")) + "/v1"
+	return "http://" + net.JoinHostPort(cmp.Or(address.Hostname(), "127.0.0.1"), cmp.Or(address.Port(), "11434")) + path.Join("/", strings.TrimSuffix(prefix, "v1"), "v1")
 }

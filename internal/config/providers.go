@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -28,6 +29,14 @@ type Provider struct {
 
 	// Login is set if `corf login` has stored tokens.
 	Login *login.Account `yaml:"-"`
+}
+
+// Bearer returns the provider's first key, or else the token of its login. It is empty for a server that needs none.
+func (p Provider) Bearer(ctx context.Context) (string, error) {
+	if len(p.Keys) == 0 && p.Login != nil {
+		return p.Login.Token(ctx)
+	}
+	return cmp.Or(p.Keys...), nil
 }
 
 // Limits are how many tokens a model takes in and gives out.
@@ -195,8 +204,15 @@ func (p Provider) validate(s *source, key string) {
 // isPrivate reports whether what is sent to address stays unread on its way.
 func isPrivate(address string) bool {
 	u, err := url.Parse(address)
-	if err != nil || u.Host == "" {
+	return err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && isLocal(address))
+}
+
+// isLocal reports whether address is on this machine.
+func isLocal(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil {
 		return false
 	}
-	return u.Scheme == "https" || u.Scheme == "http" && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
+	ip := net.ParseIP(u.Hostname())
+	return u.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
 }

@@ -30,6 +30,7 @@ func TestEachModelHasItsWindow(t *testing.T) {
 	testenv.Must(t, err)
 	for ref, want := range map[string]int{
 		"anthropic/claude-sonnet-5-5": 1_000_000, "anthropic/claude-haiku-4-5-20251001": 200_000, "openrouter/anthropic/claude-opus-4.6": 1_000_000,
+		"openrouter/openai/gpt-5.5": 922_000, "openrouter/openai/gpt-5.4-mini": 272_000, "openrouter/openai/gpt-5.3-chat": 128_000,
 		"openai/gpt-6.1-sol": 5, "openai/gpt-4.1": 7, "box/gemini-small": 128_000,
 	} {
 		provider, _, err := config.Model(ref)
@@ -69,4 +70,13 @@ func TestALoginAloneGivesAModel(t *testing.T) {
 func TestOAuthNeedsAClientAndPrivateEndpoints(t *testing.T) {
 	_, err := load(t, bare(t), "providers: {a: {baseUrl: 'http://box/v1', oauth: {tokenUrl: 'http://box/token'}}}")
 	testenv.Fails(t, err, "oauth.clientId", "oauth.authUrl", "oauth.tokenUrl: expected an https:// URL")
+}
+
+func TestOllamaHostKeepsItsPath(t *testing.T) {
+	testenv.Equal(t, ollamaURL("box:80/ollama/"), "http://box:80/ollama/v1")
+}
+
+func TestKeyThatAChatServiceHasNoUseForIsRefused(t *testing.T) {
+	_, err := load(t, bare(t), "channels: {whatsapp: {apiUrl: 'http://box'}, telegram: {token: t}}")
+	testenv.Fails(t, err, "whatsapp.apiUrl", "telegram.token: this service takes botToken, apiUrl")
 }

@@ -103,6 +103,10 @@ func (e *embedder) passages(ctx context.Context, m model, texts []string) ([]vec
 	if !errors.Is(err, errRefused) {
 		return vectors, err
 	} else if len(texts) == 1 {
+		// Gemini refuses a bad key as it does a bad text.
+		if _, err := e.embed(timed, m.ref, []string{"hello"}); err != nil {
+			return nil, err
+		}
 		return []vector{{}}, nil
 	}
 	for half := range slices.Chunk(texts, (len(texts)+1)/2) {
@@ -179,12 +183,10 @@ func listModels(ctx context.Context, provider config.Provider) (names []string, 
 	return names, err
 }
 
-func connect(ctx context.Context, provider config.Provider) (_ *openai.Client, err error) {
-	key := cmp.Or(provider.Keys...)
-	if key == "" && provider.Login != nil {
-		if key, err = provider.Login.Token(ctx); err != nil {
-			return nil, err
-		}
+func connect(ctx context.Context, provider config.Provider) (*openai.Client, error) {
+	key, err := provider.Bearer(ctx)
+	if err != nil {
+		return nil, err
 	}
 	settings := openai.DefaultConfig(key)
 	settings.BaseURL = provider.BaseURL

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/corf-dev/corf/internal/config"
 	"github.com/corf-dev/corf/internal/testenv"
 )
 
@@ -118,4 +119,13 @@ func TestARefusedPassageHoldsUpNoOther(t *testing.T) {
 	n.settled()
 	n.finds("authentication", "memory/a.md:1-1")
 	n.finds("long", "memory/b.md:1-1")
+}
+
+func TestAModelThatRefusesAllLeavesNoPassageOut(t *testing.T) {
+	server := serveEmbeddings(t)
+	server.set(func(*http.Request, []string) int { return http.StatusBadRequest })
+	n := open(t, server)
+	e := embedder{config: func() *config.Config { return n.settings }, agent: "main"}
+	_, err := e.passages(t.Context(), model{ref: "local/tiny-embed"}, []string{"apple"})
+	testenv.Fails(t, err, "no luck")
 }

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/sashabaranov/go-openai"
 
@@ -15,6 +15,9 @@ import (
 
 // unsignedCall is what Gemini takes for the signature of a call that another model made.
 const unsignedCall = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+
+// openAIModel leaves out gpt-oss, which other servers run.
+var openAIModel = regexp.MustCompile(`^(gpt-|o)\d`)
 
 type object = map[string]any
 
@@ -62,7 +65,7 @@ func (q *question) chatRequest() (request openai.ChatCompletionRequest, extensio
 	if !q.ledger.refuses(q.option(usageOption)) {
 		request.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
 	}
-	if isOpenAIs := strings.HasPrefix(q.model, "gpt-") || strings.HasPrefix(q.model, "o3") || strings.HasPrefix(q.model, "o4"); isOpenAIs {
+	if openAIModel.MatchString(q.model) {
 		request.MaxCompletionTokens = q.settings.MaxTokens
 	} else {
 		request.MaxTokens = q.settings.MaxTokens //nolint:staticcheck // many other servers know only this name

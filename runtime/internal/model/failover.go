@@ -97,7 +97,7 @@ func (f *failover) run(ctx context.Context) (answer transcript.Message, _ error)
 		case failed == nil:
 			f.ledger.answered(f.request.Session, r.scope)
 			if r.ref() != f.request.Model {
-				answer.Notice = r.ref() + " answered, because " + f.complaint(f.request.Model)
+				answer.Notice = strings.TrimSuffix(r.ref()+" answered, because "+f.complaint(f.request.Model)+"; "+answer.Notice, "; ")
 			}
 			return answer, nil
 		case ctx.Err() != nil:

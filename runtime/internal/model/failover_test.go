@@ -46,6 +46,8 @@ func TestFailover(t *testing.T) {
 		{"a bad key", failing("1", 401, ""), "a1 a2", "a2", 0},
 		{"a bad key, as Gemini says it", failing("1", 400, saying("API key not valid.")), "a1 a2", "a2", 0},
 		{"no credit", failing("1", 429, `{"error":{"code":"insufficient_quota"}}`), "a1 a2", "a2", 0},
+		{"a call that the model garbled", failing("a", 400, `{"error":{"code":"tool_use_failed","failed_generation":"credit balance"}}`), "a1 a1 a1 b1", "b1", 1500 * time.Millisecond},
+		{"no capacity", failing("a", 498, ""), "a1 a1 a1 b1", "b1", 1500 * time.Millisecond},
 		{"a limited key", failing("a1", 429, ""), "a1 a2", "a2", 0},
 		{"a short pause", failing("a1", 429, "", "Retry-After", "1"), "a1 a1 a1 a2", "a2", 2 * time.Second},
 		{"a limited model", failing("a", 429, "", "Retry-After", "20"), "a1 a2 b1", "b1", 0},
@@ -77,6 +79,10 @@ func TestWithNothingElseToAsk(t *testing.T) {
 		{failing("", 429, "", "Retry-After", "40"), 3, 80 * time.Second, "Too Many Requests"},
 		{failing("", 429, "", "Retry-After", "Sat, 01 Jan 2000 01:00:00 GMT"), 1, 0, "a pause of 1h0m0s"},
 		{failing("", 429, `[{"error":{"message":"quota","details":[{},{"retryDelay":"50s"}]}}]`), 2, 50 * time.Second, "quota"},
+		{failing("", 429, "soon", "Retry-After-Ms", "250"), 5, time.Second, "soon"},
+		{failing("", 402, `{"error":{"message":"wait","metadata":{"reason":"in_flight_budget_exhausted"}}}`, "Retry-After", "2"), 5, 8 * time.Second, "wait"},
+		{failing("", 429, `{"error":{"message":"Request too large for m on tokens per min","code":"rate_limit_exceeded"}}`), 1, 0, "Request too large"},
+		{failing("", 403, `{"error":{"message":"flagged","metadata":{"flagged_input":"my rate limit"}}}`), 1, 0, "flagged"},
 		{failing("", 0, ""), 1, 0, "check that the server runs"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -165,4 +171,10 @@ func TestHealthShowsKeysByIndex(t *testing.T) {
 		testenv.Equal(t, string(health), `[{"ref":"p/a","ready":true,"keys":[{"index":1,"cooldownUntilMs":946684830000,`+
 			`"lastError":"HTTP 401: *** is revoked (check the provider's key)"},{"index":2}]}]`)
 	})
+}
+
+func TestASpendingCapIsNotWaitedFor(t *testing.T) {
+	for _, code := range []string{"enforced_spend_limit_reached", "project_spend_limit_exceeded", "organization_usage_limit_exceeded", "credit_balance_exhausted"} {
+		testenv.Equal(t, refusal(429, `{"error":{"type":"rate_limit_error","code":"`+code+`"}}`).kind, unpaid)
+	}
 }

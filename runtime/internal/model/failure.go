@@ -46,7 +46,7 @@ func (f *failure) Error() string {
 	if f.status != 0 {
 		words = fmt.Sprintf("HTTP %d: %s", f.status, words)
 	}
-	if f.status != 0 && (f.kind == denied || f.kind == forbidden) {
+	if f.status != 0 && f.kind == denied || f.status == http.StatusForbidden {
 		words += " (check the provider's key)"
 	}
 	if f.retryAfter > patient.waiting {
@@ -81,13 +81,21 @@ func mentions(words string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
 }
 
+// statusNoCapacity is Groq's own.
+const statusNoCapacity = 498
+
 // Statuses alone do not tell these apart.
 var (
 	overflowPhrases = []string{
 		"context length", "context_length", "context window", "context size", "context limit", "prompt is too long", "prompt too long",
 		"input is too long", "maximum prompt length", "input token count", "reduce the length of the messages", "model token limit",
 	}
-	unpaidPhrases  = []string{"insufficient_quota", "credit balance", "insufficient balance", "insufficient credits", "specified api usage limits"}
+	unpaidPhrases = []string{
+		"insufficient_quota", "credit balance", "credit_balance", "insufficient balance", "insufficient credits", "billing_error",
+		"spend_limit", "usage_limit_exceeded", "api usage limits",
+	}
+	// Groq gives these a 400, though it is the model that slipped.
+	slipPhrases    = []string{"tool_use_failed", "output_parse_failed"}
 	deniedPhrases  = []string{"api key not valid", "api key expired", "valid api key", "incorrect api key", "authentication_error"}
 	limitedPhrases = []string{"rate limit", "rate_limit", "too many requests", "resource_exhausted", "throttl"}
 	absentPhrases  = []string{"not loaded", "model_not_found", "model not found", "model not exist", "not a valid model", "decommissioned", "does not support tools"}
@@ -107,6 +115,8 @@ func refusal(status int, body string) *failure {
 		status = cmp.Or(status, int(gjson.Get(body, "error.code").Int()))
 		// Gemini has this in place of Retry-After.
 		f.retryAfter, _ = time.ParseDuration(gjson.Get(body, "@dig:retryDelay|0").Str)
+		// What an error quotes of the conversation says nothing of its kind.
+		body = strings.Replace(body, gjson.Get(body, "error.metadata.flagged_input").Raw, "", 1)
 	}
 	f.kind = classify(status, body)
 	return f
@@ -114,12 +124,16 @@ func refusal(status int, body string) *failure {
 
 func classify(status int, body string) kind {
 	switch {
+	case status == statusNoCapacity || mentions(body, slipPhrases...):
+		return busy
+	case mentions(body, "in_flight_budget"):
+		return limited // OpenRouter's 402 while other requests hold the credit
 	case status == http.StatusPaymentRequired || mentions(body, unpaidPhrases...):
 		return unpaid
 	case status == http.StatusUnauthorized || mentions(body, deniedPhrases...):
 		return denied
-	case status == http.StatusRequestEntityTooLarge && mentions(body, limitedPhrases...):
-		return forbidden // Groq, for a request above the key's tokens per minute: no pause helps
+	case mentions(body, "request too large for") && mentions(body, limitedPhrases...):
+		return forbidden // Groq and OpenAI, for a request above the key's tokens per minute: no pause helps
 	case status == http.StatusTooManyRequests || mentions(body, limitedPhrases...):
 		return limited
 	case status == http.StatusRequestEntityTooLarge || mentions(body, overflowPhrases...):
@@ -137,7 +151,9 @@ func classify(status int, body string) kind {
 
 func retryAfter(header http.Header) time.Duration {
 	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+	seconds, _ := strconv.ParseFloat(value, 64)
+	milliseconds, _ := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64) // which the vendors' own clients prefer
+	if seconds = cmp.Or(milliseconds/1000, seconds); seconds > 0 {
 		return time.Duration(min(seconds, (24*time.Hour).Seconds()) * float64(time.Second))
 	} else if date, err := http.ParseTime(value); err == nil {
 		return min(max(time.Until(date), 0), 24*time.Hour)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -72,7 +73,7 @@ func newFixture(t *testing.T, serve server) *fixture {
 }
 
 func (f *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
-	body, _ := io.ReadAll(r.Body)
+	body, _ := io.ReadAll(cmp.Or[io.ReadCloser](r.Body, http.NoBody))
 	f.sent = append(f.sent, sent{r, string(body), gjson.GetBytes(body, "model").Str, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")})
 	response, err := f.serve(f.last())
 	if err == nil {

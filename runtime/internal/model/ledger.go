@@ -54,10 +54,11 @@ type ledger struct {
 	uses      int
 	lastUse   map[scope]int // of each key
 	refused   map[option]bool
+	checked   map[option]bool
 }
 
 func newLedger() *ledger {
-	return &ledger{cooldowns: map[scope]cooldown{}, sticky: map[sessionAt]string{}, lastUse: map[scope]int{}, refused: map[option]bool{}}
+	return &ledger{cooldowns: map[scope]cooldown{}, sticky: map[sessionAt]string{}, lastUse: map[scope]int{}, refused: map[option]bool{}, checked: map[option]bool{}}
 }
 
 // order puts the session's own key first, and then the least recently used.
@@ -138,4 +139,13 @@ func (l *ledger) refuses(o option) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.refused[o]
+}
+
+// first reports whether o is checked for the first time.
+func (l *ledger) first(o option) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	checked := l.checked[o]
+	l.checked[o] = true
+	return !checked
 }

@@ -57,8 +57,8 @@ func (q *question) ask(ctx context.Context) (transcript.Message, *failure) {
 		answer, err := q.send(ctx)
 		answer.Role, answer.API, answer.Provider, answer.Model = transcript.Assistant, q.settings.API, q.provider, q.model
 		if err == nil {
-			answer.Rethought = q.rethought
 			metrics.ModelSeconds.Since(started, q.provider)
+			answer.Rethought, answer.Notice = q.rethought, q.shortWindow(ctx)
 			countTokens(answer.Usage)
 			return answer, nil
 		}

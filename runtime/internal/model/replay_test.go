@@ -178,3 +178,24 @@ func TestAnthropicsCacheAndSignatures(t *testing.T) {
 	testenv.Equal(t, strings.Count(body, `"thinking":"hm"`), 1)
 	testenv.Equal(t, len(f.retries), 1)
 }
+
+func TestOnlyOpenAIsOwnModelsGetItsNameForTheLimitOnTokens(t *testing.T) {
+	f := newFixture(t, agreeable)
+	f.settings.Providers["one"] = config.Provider{API: "openai", BaseURL: "http://one.invalid/v1", MaxTokens: 7}
+	for model, name := range map[string]string{"o1": "max_completion_tokens", "gpt-5.5": "max_completion_tokens", "gpt-oss:20b": "max_tokens"} {
+		f.answer(Request{Model: "one/" + model})
+		testenv.Equal(t, f.member(name), "7")
+	}
+}
+
+func TestOllamasShortWindowIsNamedOnce(t *testing.T) {
+	f := newFixture(t, func(r sent) (*http.Response, error) {
+		if r.URL.Path == "/api/ps" {
+			return reply(200, `{"models":[{"name":"short:latest","context_length":4096},{"name":"long:8b","context_length":8192}]}`)
+		}
+		return agreeable(r)
+	})
+	f.settings.Providers["ollama"] = config.Provider{API: "openai", BaseURL: "http://ollama.invalid/v1", ContextWindow: 8192}
+	testenv.Contains(t, f.answer(Request{Model: "ollama/short"}).Notice, "4096 tokens", "OLLAMA_CONTEXT_LENGTH=8192")
+	testenv.Equal(t, f.answer(Request{Model: "ollama/short"}).Notice+f.answer(Request{Model: "ollama/long:8b"}).Notice, "")
+}

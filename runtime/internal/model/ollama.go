@@ -1,0 +1,43 @@
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// shortWindow returns a warning, once for each model, if Ollama runs it with a smaller window than Corf fills.
+// Ollama then cuts the prompt and answers as if all were well. Its default is 4,096 tokens on most machines.
+func (q *question) shortWindow(ctx context.Context) (notice string) {
+	if q.provider != "ollama" || !q.ledger.first(q.option("window")) {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(q.settings.BaseURL, "/v1")+"/api/ps", nil)
+	if err != nil {
+		return ""
+	}
+	response, err := q.http.Do(request)
+	if err != nil {
+		return ""
+	}
+	defer response.Body.Close()
+	var running struct {
+		Models []struct {
+			Name   string
+			Window int `json:"context_length"`
+		}
+	}
+	_ = json.NewDecoder(io.LimitReader(response.Body, maxRefusal)).Decode(&running)
+	for _, m := range running.Models {
+		if (m.Name == q.model || m.Name == q.model+":latest") && m.Window > 0 && m.Window < q.settings.ContextWindow {
+			return fmt.Sprintf("Ollama runs %s with a window of %d tokens, and drops what is longer: start it with OLLAMA_CONTEXT_LENGTH=%d", q.model, m.Window, q.settings.ContextWindow)
+		}
+	}
+	return ""
+}
