@@ -47,9 +47,9 @@ func obedient(r fakemodel.Request) fakemodel.Answer {
 func openChat(t *testing.T, name, keys string) *chat {
 	c := &chat{Service: services[name](t), t: t, name: name, model: fakemodel.Start(t, obedient)}
 	ears := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		audio, _, _ := r.FormFile("file")
+		audio, header, _ := r.FormFile("file")
 		words, _ := io.ReadAll(audio)
-		fmt.Fprintf(w, `{"text": %q}`, words)
+		fmt.Fprintf(w, `{"text": %q}`, fmt.Sprintf("%s in %s", words, header.Filename))
 	}))
 	t.Cleanup(ears.Close)
 	c.api = serve(t, rig.Setup{
@@ -137,14 +137,28 @@ var conformance = map[string]func(*testing.T, *chat){
 	"files come and go through the workspace": func(t *testing.T, c *chat) {
 		c.Say(fakechat.Message{From: owner, Text: "see", FileName: "../a b.txt", File: []byte("hello")})
 		c.gets(owner, "attachments/2cf24dba-a_b.txt")
-		c.Say(fakechat.Message{From: owner, Voice: true, FileName: "voice.ogg", File: []byte("spoken words")})
-		c.gets(owner, "spoken words")
-		c.Say(fakechat.Message{From: owner, FileName: "large", File: make([]byte, 1<<20+1)})
+		c.Say(fakechat.Message{From: owner, Voice: true, FileName: "converted.caf", File: []byte("ID3 spoken words")})
+		c.gets(owner, "spoken words in voice.mp3")
+		c.Say(fakechat.Message{From: owner, FileName: "large", File: make([]byte, 1<<20+100)})
 		c.gets(owner, "was not taken", "mediaMaxMb")
 
 		c.says(owner, "MEDIA:/etc/hostname\nMEDIA: /workspace/attachments/2cf24dba-a_b.txt", "not in the workspace")
 		file := c.gets(owner)
 		testenv.Equal(t, file.FileName+" "+string(file.File), "2cf24dba-a_b.txt hello")
+
+		c.says(owner, fmt.Sprint("run touch empty; head -c ", fakechat.MaxFile+1, " /dev/zero >big; echo x >small; printf 'MEDIA:%s\\n' empty big small"), "it is empty")
+		c.gets(owner, "big could not be attached")
+		testenv.Equal(t, c.gets(owner).FileName, "small")
+	},
+	"a quote, a bare mention and a sticker are heard": func(t *testing.T, c *chat) {
+		c.Say(fakechat.Message{From: owner, Text: "why?", Quote: "it rains"})
+		c.gets(owner, "why?", "it rains")
+		c.Say(fakechat.Message{From: owner, InGroup: true, Mentions: true})
+		c.gets(fakechat.Group, "Only a mention")
+		if c.name != "slack" && c.name != "imessage" { // where a sticker is a file
+			c.Say(fakechat.Message{From: owner, Sticker: true})
+			c.gets(owner, "A sticker")
+		}
 	},
 	"a long reply waits out a rate limit, and comes whole and in order": func(t *testing.T, c *chat) {
 		var code, got strings.Builder
@@ -162,6 +176,8 @@ var conformance = map[string]func(*testing.T, *chat){
 		testenv.Equal(t, fmt.Sprint(numbers.FindAllString(got.String(), -1)), fmt.Sprint(numbers.FindAllString(code.String(), -1)))
 	},
 	"an outage loses nothing and shows no token": func(t *testing.T, c *chat) {
+		c.says(owner, "before", "before")
+		c.awaitStatus(`"queued":0`)
 		c.Down.Store(true)
 		for _, params := range []string{`"to":"404","message":"undeliverable","idempotencyKey":"0"`, `"to":"111","body":"first","idempotencyKey":"1"`, `"to":"111","body":"first","idempotencyKey":"1"`} {
 			testenv.Contains(t, c.api.call("send", "{"+params+"}"), `"ok":true`)
@@ -204,6 +220,23 @@ func TestEachServiceGetsItsOwnMarkup(t *testing.T) {
 func TestTelegramsPlainFallbackFitsToo(t *testing.T) {
 	c := openChat(t, "telegram", "")
 	c.says(owner, strings.Repeat("**unparsable** [a](https://example.com) ", 140), "unparsable a (https://example.com)")
+}
+
+func TestTelegramMakesNoMentionOfAName(t *testing.T) {
+	c := openChat(t, "telegram", "")
+	c.says(owner, "@someone a@b.example https://example.com/@page", "<code>@someone</code> a@b.example https://example.com/@page")
+	c.says(owner, "@someone unparsable", "@someone unparsable")
+}
+
+func TestSignalsLongTextComesWhole(t *testing.T) {
+	c := openChat(t, "signal", "")
+	c.says(owner, strings.Repeat("x", 3000)+" run echo whole", "whole")
+}
+
+func TestSignalsLostNetworkLosesNoReply(t *testing.T) {
+	c := openChat(t, "signal", "")
+	c.Offline.Store(1)
+	c.says(owner, "hello", "hello")
 }
 
 func TestOwnersAgentWritesToKnownChatsAndItsJobsReachTheLastOne(t *testing.T) {

@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	self, _ := os.Executable()
 	if filepath.Base(os.Args[0]) == "corf-whatsapp" {
 		settings, _ := config.Load(state.Dir(filepath.Dir(os.Args[1])))
-		fmt.Fprintln(os.Stderr, library(settings.Channels.WhatsApp.APIURL).serve())
+		fmt.Fprintln(os.Stderr, library(settings.Channels.WhatsApp.GroupAllowFrom[0]).serve())
 		return
 	}
 	_ = os.Symlink(self, filepath.Join(filepath.Dir(self), "corf-whatsapp"))
@@ -39,8 +39,7 @@ func TestMain(m *testing.M) {
 }
 
 func whatsApp(t testing.TB) *fakechat.Service {
-	return fakechat.New(t, 4000, func(s *fakechat.Service, mux *http.ServeMux) {
-		s.Keys = "enabled: true"
+	service := fakechat.New(t, 4000, func(s *fakechat.Service, mux *http.ServeMux) {
 		mux.HandleFunc("/incoming", func(w http.ResponseWriter, r *http.Request) {
 			_ = json.NewEncoder(w).Encode(s.Incoming(r.Context(), int(s.Confirmed.Load())))
 		})
@@ -52,6 +51,8 @@ func whatsApp(t testing.TB) *fakechat.Service {
 			w.WriteHeader(s.Accept(m))
 		})
 	})
+	service.Keys = fmt.Sprintf("groupAllowFrom: [%q]", service.URL) // for TestMain, since WhatsApp has no apiUrl
+	return service
 }
 
 // library is the URL of the test's service. It keeps a file where the real one keeps the file's key.
@@ -84,6 +85,11 @@ func whatsAppEvent(m fakechat.Message, me types.JID) *events.Message {
 	switch {
 	case m.Mentions:
 		event.Message = &waE2E.Message{ExtendedTextMessage: &waE2E.ExtendedTextMessage{Text: new("@999 " + m.Text), ContextInfo: &waE2E.ContextInfo{MentionedJID: []string{me.String()}}}}
+	case m.Quote != "":
+		quote := &waE2E.ContextInfo{QuotedMessage: &waE2E.Message{Conversation: &m.Quote}}
+		event.Message = &waE2E.Message{ExtendedTextMessage: &waE2E.ExtendedTextMessage{Text: &m.Text, ContextInfo: quote}}
+	case m.Sticker:
+		event.Message = &waE2E.Message{StickerMessage: &waE2E.StickerMessage{}}
 	case m.Voice:
 		event.Message = &waE2E.Message{AudioMessage: &waE2E.AudioMessage{PTT: new(true), MediaKey: m.File}}
 	case m.File != nil:
@@ -109,6 +115,7 @@ func (library) Upload(_ context.Context, data []byte, _ whatsmeow.MediaType) (wh
 	return whatsmeow.UploadResponse{MediaKey: data}, nil
 }
 
-func (library) Download(_ context.Context, file whatsmeow.DownloadableMessage) ([]byte, error) {
-	return file.GetMediaKey(), nil
+func (library) DownloadToFile(_ context.Context, message whatsmeow.DownloadableMessage, file whatsmeow.File) error {
+	_, err := file.Write(message.GetMediaKey())
+	return err
 }

@@ -1,17 +1,20 @@
 // Package bridge is what the gateway and corf-whatsapp say to each other, as JSON lines on that program's standard files.
 package bridge
 
+import "time"
+
 // Types of frame. Each Message, Send and Fetch is answered by a Done with the same Seq.
 const (
 	// From corf-whatsapp.
 	Connected = "connected"
 	Linking   = "linking" // Text is the QR code's
 	Message   = "message"
+	Banned    = "banned" // for as long as Wait says
 
 	// From the gateway.
 	Send   = "send"
 	Typing = "typing"
-	Fetch  = "fetch" // the file of the Message with that ID, which has not had its Done
+	Fetch  = "fetch" // the file of the Message with that ID, which has not had its Done, if it is within Size
 
 	Done = "done"
 )
@@ -30,13 +33,17 @@ type Frame struct {
 	Text       string `json:"text,omitempty"`
 	Quote      string `json:"quote,omitempty"`
 	Mentioned  bool   `json:"mentioned,omitempty"`
+	Sticker    bool   `json:"sticker,omitempty"`
+	// Place is a latitude and a longitude.
+	Place []float64 `json:"place,omitempty"`
 
 	FileName string `json:"fileName,omitempty"`
 	Size     int64  `json:"size,omitempty"`
 	Voice    bool   `json:"voice,omitempty"`
 	Data     []byte `json:"data,omitempty"`
 
-	Error string `json:"error,omitempty"`
+	Wait  time.Duration `json:"wait,omitempty"`
+	Error string        `json:"error,omitempty"`
 	// Final says that trying again will not mend Error.
 	Final bool `json:"final,omitempty"`
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/corf-dev/corf/gateway/internal/channel/markup"
@@ -51,11 +52,19 @@ type Message struct {
 	// Guild and Team name the server or the workspace, where the service has those.
 	Guild, Team        string
 	Sender, SenderName string
-	// Text is without the mention of the agent. Quote is the text that it replies to.
+	// Text is without the mention of the agent. Quote is the text that it replies to, or passes on.
 	Text, Quote string
 	// Mentioned is also set by a reply to the agent.
 	Mentioned bool
 	Files     []Incoming
+}
+
+// Sticker is what a [Message] has in its text for one. Its name or emoji may be empty.
+func Sticker(name string) string { return strings.TrimSpace("[A sticker "+name) + "]" }
+
+// Place is what a [Message] has in its text for a point on a map.
+func Place(latitude, longitude float64) string {
+	return fmt.Sprintf("[A place, at latitude %.5f and longitude %.5f]", latitude, longitude)
 }
 
 // Incoming is a file that has not been fetched, since its sender may not be heard.

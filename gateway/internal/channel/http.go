@@ -13,7 +13,12 @@ import (
 
 // Fetch returns an [Incoming]'s Open for what is at a URL.
 func Fetch(url string) func(context.Context) (io.ReadCloser, error) {
-	return func(ctx context.Context) (io.ReadCloser, error) { return do(ctx, http.MethodGet, url, "", nil) }
+	return func(ctx context.Context) (io.ReadCloser, error) { return Get(ctx, url, http.Header{}) }
+}
+
+// Get returns the body of a successful answer.
+func Get(ctx context.Context, url string, header http.Header) (io.ReadCloser, error) {
+	return do(ctx, http.MethodGet, url, header, nil)
 }
 
 // PostJSON is [Post] for a body that is JSON.
@@ -29,7 +34,7 @@ func PostJSON(ctx context.Context, url string, body, result any) error {
 func Post(ctx context.Context, url, contentType string, body io.Reader, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	answer, err := do(ctx, http.MethodPost, url, contentType, body)
+	answer, err := do(ctx, http.MethodPost, url, http.Header{"Content-Type": {contentType}}, body)
 	if err != nil {
 		return err
 	}
@@ -40,13 +45,12 @@ func Post(ctx context.Context, url, contentType string, body io.Reader, result a
 	return json.NewDecoder(answer).Decode(result)
 }
 
-func do(ctx context.Context, method, url, contentType string, body io.Reader) (io.ReadCloser, error) {
+func do(ctx context.Context, method, url string, header http.Header, body io.Reader) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, method, url, body)
 	if err != nil {
 		return nil, err
-	} else if contentType != "" {
-		request.Header.Set("Content-Type", contentType)
 	}
+	request.Header = header
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err
@@ -57,7 +61,7 @@ func do(ctx context.Context, method, url, contentType string, body io.Reader) (i
 	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
 		return nil, &Throttled{Wait: time.Duration(seconds) * time.Second}
 	}
-	words, _ := io.ReadAll(io.LimitReader(response.Body, 300))
+	words, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10))
 	return nil, ByStatus(response.StatusCode, fmt.Errorf("the service answered %s: %s", response.Status, words))
 }
 

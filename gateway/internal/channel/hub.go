@@ -1,27 +1,18 @@
 package channel
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"log/slog"
 	"maps"
 	"reflect"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/corf-dev/corf/internal/api"
 	"github.com/corf-dev/corf/internal/config"
 	"github.com/corf-dev/corf/internal/runner"
-	"github.com/corf-dev/corf/internal/secret"
 	"github.com/corf-dev/corf/internal/state"
-	"github.com/corf-dev/corf/internal/text"
 	"github.com/corf-dev/corf/runtime"
 )
-
-const maxPause = 5 * time.Minute
 
 // NewAdapter makes a service's adapter. It does not talk to the service yet.
 type NewAdapter func(settings config.Channel, dir state.Dir) (Adapter, error)
@@ -41,19 +32,6 @@ type Hub struct {
 	mu     sync.Mutex
 	links  map[string]*link
 	typing map[string]context.CancelFunc // by run id
-}
-
-// link is one channel's connection.
-type link struct {
-	hub      *Hub
-	name     string
-	settings config.Channel
-	adapter  Adapter // nil if the settings cannot work
-	stop     context.CancelFunc
-	ended    sync.WaitGroup
-
-	mu     sync.Mutex
-	status api.Channel
 }
 
 // Open reads the hub's state. Nothing connects before the first Sync.
@@ -138,57 +116,4 @@ func (h *Hub) Status() []api.Channel {
 		})
 	}
 	return all
-}
-
-// receive connects again and again, with pauses that grow while the connection does not last.
-func (l *link) receive(ctx context.Context) {
-	for failures := 0; ; failures++ {
-		started := time.Now()
-		err := l.adapter.Run(ctx, l)
-		if ctx.Err() != nil {
-			return
-		} else if time.Since(started) > time.Minute {
-			failures = 0
-		}
-		l.fail("reconnecting", err)
-		select {
-		case <-time.After(pause(err, failures)):
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-func pause(err error, failures int) time.Duration {
-	if throttled, ok := errors.AsType[*Throttled](err); ok && throttled.Wait > 0 {
-		return throttled.Wait
-	}
-	return min(time.Second<<min(failures, 10), maxPause)
-}
-
-func (l *link) update(change func(*api.Channel)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	change(&l.status)
-}
-
-// describe keeps tokens out of an error, which some services put in their URLs.
-func (l *link) describe(err error) string {
-	return text.Shorten(secret.NewSet(l.settings.Secrets()...).Mask(fmt.Sprint(err)), 500)
-}
-
-// fail records an error and, unless that is empty, the state that it leads to.
-func (l *link) fail(state string, err error) {
-	slog.Warn("a channel failed", "channel", l.name, "error", l.describe(err))
-	l.update(func(s *api.Channel) {
-		s.State, s.LastError, s.LastErrorAtMs, s.QR = cmp.Or(state, s.State), l.describe(err), time.Now().UnixMilli(), ""
-	})
-}
-
-// Connected implements [Inbox].
-func (l *link) Connected() { l.update(func(s *api.Channel) { s.State, s.QR = "connected", "" }) }
-
-// Linking implements [Inbox].
-func (l *link) Linking(code string) {
-	l.update(func(s *api.Channel) { s.State, s.QR = "linking", code })
 }

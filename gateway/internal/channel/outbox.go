@@ -1,7 +1,6 @@
 package channel
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -12,16 +11,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/corf-dev/corf/internal/metrics"
 	"github.com/corf-dev/corf/internal/store"
 )
 
 const (
-	keptIDs     = 1000
-	maxLetters  = 10_000
-	sendTimeout = 2 * time.Minute
-	// giveUpAfter is when a letter that still fails no longer holds up its chat.
-	giveUpAfter = 24 * time.Hour
+	keptIDs    = 1000
+	maxLetters = 10_000
 )
 
 // A letter is a text and files for one chat. It is a file in the outbox until all of it is sent.
@@ -133,67 +128,4 @@ func (o *outbox) settle(e *envelope, sent bool) error {
 		return os.Remove(e.path)
 	}
 	return os.Rename(e.path, e.path+".failed")
-}
-
-// drain sends the channel's letters until ctx ends.
-func (l *link) drain(ctx context.Context) {
-	outbox := l.hub.outbox
-	for e := outbox.next(ctx, l.name); e != nil; e = outbox.next(ctx, l.name) {
-		err := l.post(ctx, e)
-		if err != nil && ctx.Err() != nil {
-			return
-		}
-		_, rejected := errors.AsType[*Rejected](err)
-		switch e.failing = cmp.Or(e.failing, time.Now()); {
-		case err == nil:
-			metrics.Deliveries.Count("sent")
-			err = outbox.settle(e, true)
-		case rejected || time.Since(e.failing) > giveUpAfter:
-			metrics.Deliveries.Count("dropped")
-			err = errors.Join(err, outbox.settle(e, false))
-		default:
-			metrics.Deliveries.Count("retried")
-		}
-		if err != nil {
-			l.fail("", fmt.Errorf("sending to %s: %w", e.route.ID, err))
-			e.notBefore, e.failures = time.Now().Add(pause(err, e.failures)), e.failures+1
-		}
-	}
-}
-
-// post sends what is left of a letter. A part that is under way when the gateway stops is seen through, so that it goes once.
-func (l *link) post(ctx context.Context, e *envelope) error {
-	var stored letter
-	if err := store.Load(e.path, version, &stored); err != nil {
-		return &Rejected{err}
-	}
-	var messages []Outgoing
-	dialect := l.adapter.Dialect()
-	dialect.Limit = min(dialect.Limit, cmp.Or(l.settings.TextChunkLimit, dialect.Limit))
-	for _, part := range dialect.Split(stored.Text) {
-		messages = append(messages, Outgoing{Part: part})
-	}
-	if len(messages) > 0 {
-		messages[len(messages)-1].Buttons = stored.Buttons
-	}
-	for _, file := range stored.Files {
-		messages = append(messages, Outgoing{File: &file})
-	}
-	for stored.Sent < len(messages) && ctx.Err() == nil {
-		message := messages[stored.Sent]
-		message.Key, message.Chat = digest(fmt.Sprint(stored.ID, " ", stored.Sent)), stored.Route.Chat
-		sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
-		stop := context.AfterFunc(ctx, func() { time.AfterFunc(3*time.Second, cancel) })
-		err := l.adapter.Send(sending, message)
-		stop()
-		if cancel(); err != nil {
-			return err
-		}
-		if stored.Sent++; stored.Sent == len(messages) {
-			return nil
-		} else if err := store.Save(e.path, stored); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
 }

@@ -4,29 +4,34 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"strings"
+	"path"
 
 	"github.com/sashabaranov/go-openai"
 
 	"github.com/corf-dev/corf/internal/secret"
 )
 
+// audioExtensions are by sniffed type. Providers go by a file's name, which a service may have left out, or kept through a conversion.
+var audioExtensions = map[string]string{"application/ogg": ".ogg", "audio/mpeg": ".mp3", "audio/wave": ".wav", "video/mp4": ".m4a", "video/webm": ".webm"}
+
 // transcribe returns what to tell the agent of a voice note.
-func (l *link) transcribe(ctx context.Context, agent, name string, audio []byte) string {
+func (l *link) transcribe(ctx context.Context, agent string, audio File) string {
 	settings := l.hub.runner.Config()
 	ref := settings.TranscriptionModel(agent)
 	if ref == "" {
-		return "[A voice note, which no provider here can transcribe.]"
+		return "[A voice note, which was not transcribed: that needs channels.transcriptionModel in corf.yaml.]"
 	}
 	provider, model, err := settings.Model(ref)
+	key, keyErr := provider.Bearer(ctx)
 	var heard openai.AudioResponse
-	if err == nil {
-		server := openai.DefaultConfig(cmp.Or(provider.Keys...))
-		server.BaseURL = strings.TrimRight(provider.BaseURL, "/")
-		heard, err = openai.NewClientWithConfig(server).CreateTranscription(ctx, openai.AudioRequest{Model: model, FilePath: name, Reader: bytes.NewReader(audio)})
+	if err = cmp.Or(err, keyErr); err == nil {
+		server := openai.DefaultConfig(key)
+		server.BaseURL = provider.BaseURL
+		name := "voice" + cmp.Or(audioExtensions[audio.MIMEType()], path.Ext(audio.Name))
+		heard, err = openai.NewClientWithConfig(server).CreateTranscription(ctx, openai.AudioRequest{Model: model, FilePath: name, Reader: bytes.NewReader(audio.Data)})
 	}
 	if err != nil {
-		return "[A voice note, which could not be transcribed: " + secret.NewSet(provider.Keys...).Mask(l.describe(err)) + "]"
+		return "[A voice note, which could not be transcribed: " + secret.NewSet(key).Mask(l.describe(err)) + "]"
 	}
 	return "[A voice note says:] " + heard.Text
 }

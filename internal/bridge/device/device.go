@@ -7,10 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"go.mau.fi/whatsmeow"
 	"go.mau.fi/whatsmeow/proto/waE2E"
@@ -26,7 +27,7 @@ type Client interface {
 	SendMessage(context.Context, types.JID, *waE2E.Message, ...whatsmeow.SendRequestExtra) (whatsmeow.SendResponse, error)
 	SendChatPresence(context.Context, types.JID, types.ChatPresence, types.ChatPresenceMedia) error
 	Upload(context.Context, []byte, whatsmeow.MediaType) (whatsmeow.UploadResponse, error)
-	Download(context.Context, whatsmeow.DownloadableMessage) ([]byte, error)
+	DownloadToFile(context.Context, whatsmeow.DownloadableMessage, whatsmeow.File) error
 }
 
 // Device is one linked device.
@@ -75,6 +76,13 @@ func (d *Device) Handle(event any) bool {
 		_ = d.gateway.Tell(bridge.Frame{Type: bridge.Connected})
 	case *events.Disconnected:
 		d.stop(errors.New("the connection was lost"))
+	case *events.KeepAliveTimeout: // which the library acts on only if it does the reconnecting
+		if time.Since(event.LastSuccess) > whatsmeow.KeepAliveMaxFailTime {
+			d.stop(errors.New("the connection has gone silent"))
+		}
+	case *events.TemporaryBan:
+		_ = d.gateway.Tell(bridge.Frame{Type: bridge.Banned, Wait: event.Expire})
+		d.stop(errors.New(event.String()))
 	case events.PermanentDisconnect:
 		d.stop(errors.New(event.PermanentDisconnectDescription()))
 	case *events.Message:
@@ -94,6 +102,9 @@ func (d *Device) Handle(event any) bool {
 func (d *Device) translate(event *events.Message) bridge.Frame {
 	info, m := event.Info, event.Message
 	f := bridge.Frame{Type: bridge.Message, ID: info.ID, Chat: info.Chat.String(), Sender: info.Sender.ToNonAD().String(), SenderName: info.PushName}
+	if info.Sender.Server == types.HiddenUserServer && info.SenderAlt.IsEmpty() {
+		info.SenderAlt, _ = d.account.GetAltJID(d.ctx, info.Sender) // the number comes only with some messages
+	}
 	for _, address := range []types.JID{info.Sender, info.SenderAlt} {
 		if address.Server == types.DefaultUserServer {
 			f.Sender = "+" + address.User
@@ -112,13 +123,22 @@ func (d *Device) translate(event *events.Message) bridge.Frame {
 		offer("photo.jpg", image)
 	case document != nil:
 		offer(cmp.Or(document.GetFileName(), "file"), document)
-	case audio != nil:
+	case audio.GetPTT():
 		offer("voice.ogg", audio)
+	case audio != nil:
+		offer("audio", audio)
 	case video != nil:
 		offer("video.mp4", video)
 	}
-	around := cmp.Or(m.GetExtendedTextMessage().GetContextInfo(), image.GetContextInfo(), document.GetContextInfo(), audio.GetContextInfo(), video.GetContextInfo())
+	around := cmp.Or(
+		m.GetExtendedTextMessage().GetContextInfo(), image.GetContextInfo(), document.GetContextInfo(), audio.GetContextInfo(), video.GetContextInfo(),
+		m.GetStickerMessage().GetContextInfo(), m.GetLocationMessage().GetContextInfo(),
+	)
 	f.Text, f.Quote, f.Voice = textOf(m), textOf(around.GetQuotedMessage()), audio.GetPTT()
+	if place := m.GetLocationMessage(); place != nil {
+		f.Place = []float64{place.GetDegreesLatitude(), place.GetDegreesLongitude()}
+	}
+	f.Sticker = m.GetStickerMessage() != nil
 	for _, me := range []types.JID{d.account.GetJID().ToNonAD(), d.account.GetLID().ToNonAD()} {
 		if !me.IsEmpty() && (slices.Contains(around.GetMentionedJID(), me.String()) || around.GetParticipant() == me.String()) {
 			f.Mentioned, f.Text = true, strings.ReplaceAll(f.Text, "@"+me.User, "")
@@ -127,18 +147,13 @@ func (d *Device) translate(event *events.Message) bridge.Frame {
 	return f
 }
 
-type media interface {
-	whatsmeow.DownloadableMessage
-	GetFileLength() uint64
-}
-
 func textOf(m *waE2E.Message) string {
 	return cmp.Or(m.GetConversation(), m.GetExtendedTextMessage().GetText(), m.GetImageMessage().GetCaption(), m.GetDocumentMessage().GetCaption(), m.GetVideoMessage().GetCaption())
 }
 
 func (d *Device) answer(f bridge.Frame) (answer bridge.Frame, err error) {
 	if file, offered := d.files.Load(f.ID); f.Type == bridge.Fetch && offered {
-		answer.Data, err = d.client.Download(d.ctx, file.(media))
+		answer.Data, err = d.download(file.(media), f.Size)
 		return answer, err
 	}
 	if !strings.Contains(f.Chat, "@") {
@@ -158,21 +173,15 @@ func (d *Device) answer(f bridge.Frame) (answer bridge.Frame, err error) {
 		// With the same id at each attempt, phones show it once.
 		_, err = d.client.SendMessage(d.ctx, to, message, whatsmeow.SendRequestExtra{ID: "3EB0" + strings.ToUpper(f.ID)})
 	}
-	answer.Final = errors.Is(err, whatsmeow.ErrUnknownServer) || errors.Is(err, whatsmeow.ErrNotInGroup) || errors.Is(err, whatsmeow.ErrGroupNotFound)
+	answer.Final = err != nil && isFinal(err)
 	return answer, err
 }
 
-func (d *Device) upload(f bridge.Frame) (*waE2E.Message, error) {
-	kind := http.DetectContentType(f.Data)
-	if kind == "image/png" || kind == "image/jpeg" {
-		u, err := d.client.Upload(d.ctx, f.Data, whatsmeow.MediaImage)
-		return &waE2E.Message{ImageMessage: &waE2E.ImageMessage{
-			Mimetype: &kind, URL: &u.URL, DirectPath: &u.DirectPath, MediaKey: u.MediaKey, FileEncSHA256: u.FileEncSHA256, FileSHA256: u.FileSHA256, FileLength: &u.FileLength,
-		}}, err
-	}
-	u, err := d.client.Upload(d.ctx, f.Data, whatsmeow.MediaDocument)
-	return &waE2E.Message{DocumentMessage: &waE2E.DocumentMessage{
-		FileName: &f.FileName,
-		Mimetype: &kind, URL: &u.URL, DirectPath: &u.DirectPath, MediaKey: u.MediaKey, FileEncSHA256: u.FileEncSHA256, FileSHA256: u.FileSHA256, FileLength: &u.FileLength,
-	}}, err
+// refusal matches what the library has only words for: a number that has no account, and the server's codes that blame the message.
+var refusal = regexp.MustCompile(`^no LID found|^` + whatsmeow.ErrServerReturnedError.Error() + ` 4\d\d$`)
+
+func isFinal(err error) bool {
+	final := []error{whatsmeow.ErrUnknownServer, whatsmeow.ErrRecipientADJID, whatsmeow.ErrNotInGroup, whatsmeow.ErrGroupNotFound}
+	return slices.ContainsFunc(final, func(known error) bool { return errors.Is(err, known) }) ||
+		refusal.MatchString(err.Error()) && !strings.HasSuffix(err.Error(), " 429")
 }

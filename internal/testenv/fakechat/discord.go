@@ -4,13 +4,16 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gorilla/websocket"
 )
 
-// Discord stands in for the REST API and the gateway.
+// Discord stands in for the REST API and the gateway, whose sessions end with their connections.
 func Discord(t testing.TB) *Service {
 	return New(t, 2000, func(s *Service, mux *http.ServeMux) {
 		s.Keys, s.HasButtons = "token: "+Token, true
@@ -25,6 +28,20 @@ func Discord(t testing.TB) *Service {
 		route("GET", "channels/{id}", func(r *http.Request) (int, object) {
 			const text, thread = 0, 11
 			return 200, pick(r.PathValue("id") == Thread, object{"type": thread, "parent_id": Group}, object{"type": text, "parent_id": "category"})
+		})
+		// An id holds the time at which it was given out.
+		ids := (time.Now().UnixMilli() - 1_420_070_400_000) << 22
+		mux.HandleFunc("GET /api/v9/channels/{id}/messages", func(w http.ResponseWriter, r *http.Request) {
+			after, _ := strconv.ParseInt(r.FormValue("after"), 10, 64)
+			limit, _ := strconv.Atoi(r.FormValue("limit"))
+			page := []object{}
+			for _, m := range s.Incoming(r.Context(), 0) {
+				if _, message := discordEvent(s.URL, ids, m); message["channel_id"] == r.PathValue("id") && ids+int64(m.ID) > after && len(page) < min(limit, 100) {
+					delete(message, "guild_id")
+					page = slices.Insert(page, 0, message)
+				}
+			}
+			reply(w, http.StatusOK, page)
 		})
 		route("POST", "interactions/", func(*http.Request) (int, object) { return 200, nil })
 		route("POST", "channels/{id}/typing", func(*http.Request) (int, object) { return 200, object{"count": s.Typed.Add(1)} })
@@ -50,15 +67,16 @@ func Discord(t testing.TB) *Service {
 				return ws.WriteJSON(object{"op": dispatch, "t": event, "s": s.Confirmed.Load() + 1, "d": data})
 			}
 			_ = ws.WriteJSON(object{"op": hello, "d": object{"heartbeat_interval": 600_000}})
+			s.lose()
 			_ = send(pick((<-frames)["op"] == resume, "RESUMED", "READY"), object{"session_id": "1", "resume_gateway_url": "ws" + s.URL[4:] + "/socket", "user": object{"id": bot}})
-			s.push(ctx, func(m Message) error { return send(discordEvent(s.URL, m)) })
+			s.push(ctx, func(m Message) error { return send(discordEvent(s.URL, ids, m)) })
 		}))
 	})
 }
 
-func discordEvent(url string, m Message) (string, object) {
+func discordEvent(url string, ids int64, m Message) (string, object) {
 	const component, voice = 3, 1 << 13
-	id, author := fmt.Sprint(m.ID), object{"id": m.From, "username": "pat"}
+	id, author := fmt.Sprint(ids+int64(m.ID)), object{"id": m.From, "username": "pat"}
 	if m.Press {
 		return "INTERACTION_CREATE", object{"id": id, "token": "t", "type": component, "user": author, "data": object{"custom_id": m.Text, "component_type": 2}}
 	}
@@ -67,7 +85,13 @@ func discordEvent(url string, m Message) (string, object) {
 		"content": pick(m.Mentions, "<@"+bot+"> ", "") + m.Text, "mentions": pick(m.Mentions, []object{{"id": bot}}, nil),
 	}
 	if m.File != nil {
-		message["attachments"] = []object{{"filename": m.FileName, "url": url + "/files/" + id}}
+		message["attachments"] = []object{{"filename": m.FileName, "url": fmt.Sprint(url, "/files/", m.ID)}}
+	}
+	if m.Quote != "" {
+		message["referenced_message"] = object{"content": m.Quote}
+	}
+	if m.Sticker {
+		message["sticker_items"] = []object{{"name": "Wave"}}
 	}
 	return "MESSAGE_CREATE", message
 }

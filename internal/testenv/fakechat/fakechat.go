@@ -32,6 +32,9 @@ const (
 	bot      = "999"
 )
 
+// MaxFile stands for each service's own limit on the files that it is sent.
+const MaxFile = 100_000
+
 // Message is what a person sends or, with To set, the agent.
 type Message struct {
 	ID       int
@@ -42,6 +45,9 @@ type Message struct {
 	InThread bool
 	Carrier  string
 	Text     string
+	// Quote is the text of the message that it replies to.
+	Quote    string
+	Sticker  bool
 	FileName string
 	File     []byte
 	Voice    bool
@@ -61,6 +67,8 @@ type Service struct {
 	// Down makes every request fail, and Throttle that many sends.
 	Down     atomic.Bool
 	Throttle atomic.Int32
+	// Offline fails that many sends as a bridge does that has lost its own network.
+	Offline atomic.Int32
 	// Confirmed counts the messages that the service will not send again, and Typed the typing indicators.
 	Confirmed, Typed atomic.Int32
 
@@ -124,11 +132,20 @@ func (s *Service) push(ctx context.Context, send func(Message) error) {
 	}
 }
 
-// File returns the file of the message with that id.
-func (s *Service) File(id string) []byte {
+// lose takes what nobody has received for sent, as a service does that keeps nothing for a client that is away.
+func (s *Service) lose() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.incoming[slices.IndexFunc(s.incoming, func(m Message) bool { return fmt.Sprint(m.ID) == id })].File
+	s.Confirmed.Store(int32(len(s.incoming)))
+}
+
+// File returns the file of the message with that id.
+func (s *Service) File(id string) []byte { return s.find(id).File }
+
+func (s *Service) find(id string) Message {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.incoming[slices.IndexFunc(s.incoming, func(m Message) bool { return fmt.Sprint(m.ID) == id })]
 }
 
 // Accept takes a message from the agent, and returns an HTTP status.
@@ -137,6 +154,17 @@ func (s *Service) Accept(m Message) int {
 	case s.Throttle.Load() > 0:
 		s.Throttle.Add(-1)
 		return http.StatusTooManyRequests
+	case s.Offline.Load() > 0:
+		s.Offline.Add(-1)
+		return http.StatusBadGateway
+	case len(m.File) > MaxFile:
+		return http.StatusRequestEntityTooLarge
+	case m.FileName != "" && len(m.File) == 0:
+		s.t.Errorf("the file %s is empty", m.FileName)
+		return http.StatusBadRequest
+	case slices.ContainsFunc(m.Buttons, func(command string) bool { return len(command) > 64 }):
+		s.t.Errorf("a command of %q is over Telegram's 64 bytes", m.Buttons)
+		return http.StatusBadRequest
 	case !slices.Contains([]string{Owner, Stranger, Group, Thread}, m.To):
 		return http.StatusBadRequest
 	case len(utf16.Encode([]rune(m.Text))) > s.limit || strings.TrimSpace(m.Text+m.FileName) == "":

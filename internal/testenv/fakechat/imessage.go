@@ -16,7 +16,12 @@ func IMessage(t testing.TB) *Service {
 		route := func(path string, serve func(*http.Request) (int, any)) {
 			mux.HandleFunc("POST /api/v1/"+path, func(w http.ResponseWriter, r *http.Request) {
 				status, data := serve(r)
-				reply(w, pick(r.URL.Query().Get("password") == Token, status, http.StatusUnauthorized), object{"status": status, "data": data})
+				answer := object{"data": data}
+				if status == http.StatusBadRequest { // which Messages finds out only once it has tried
+					status, answer["message"] = http.StatusInternalServerError, "Message sent with an error. See attached message"
+				}
+				answer["status"] = status
+				reply(w, pick(r.URL.Query().Get("password") == Token, status, http.StatusUnauthorized), answer)
 			})
 		}
 		to := func(guid string) string {
@@ -35,15 +40,19 @@ func IMessage(t testing.TB) *Service {
 			return s.Accept(Message{To: to(r.FormValue("chatGuid")), FileName: r.FormValue("name"), File: data}), nil
 		})
 		mux.HandleFunc("GET /api/v1/attachment/{id}/download", func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(s.File(r.PathValue("id"))) })
+		mux.HandleFunc("GET /api/v1/message/{id}", func(w http.ResponseWriter, r *http.Request) {
+			reply(w, http.StatusOK, object{"data": object{"text": s.find(r.PathValue("id")).Quote}})
+		})
 		route("message/query", func(r *http.Request) (int, any) {
 			var messages []object
 			for _, m := range s.Incoming(r.Context(), decode[struct{ Offset int }](r.Body).Offset) {
 				id := fmt.Sprint(m.ID)
 				messages = append(messages, object{
 					"guid": id, "text": pick(m.Mentions, "@Corf ", "") + m.Text, "dateCreated": time.Now().UnixMilli(), "isAudioMessage": m.Voice,
-					"handle":      object{"address": "+" + m.From, "service": cmp.Or(m.Carrier, "iMessage")},
-					"chats":       []object{{"guid": pick(m.InGroup, "iMessage;+;"+Group, "any;-;+"+m.From)}},
-					"attachments": pick(m.File != nil, []object{{"guid": id, "transferName": m.FileName}}, nil),
+					"threadOriginatorGuid": pick(m.Quote != "", id, ""),
+					"handle":               object{"address": "+" + m.From, "service": cmp.Or(m.Carrier, "iMessage")},
+					"chats":                []object{{"guid": pick(m.InGroup, "iMessage;+;"+Group, "any;-;+"+m.From)}},
+					"attachments":          pick(m.File != nil, []object{{"guid": id, "transferName": m.FileName}}, nil),
 				})
 			}
 			return 200, messages

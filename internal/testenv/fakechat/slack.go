@@ -55,6 +55,13 @@ func Slack(t testing.TB) *Service {
 			}
 			return s.Accept(Message{To: r.FormValue("channel"), Text: r.FormValue("text"), Buttons: members(r.FormValue("blocks"), "value")}), object{}
 		})
+		method("conversations.replies", func(r *http.Request) (int, object) {
+			id, isQuote := strings.CutSuffix(r.FormValue("ts"), ".0000")
+			if !isQuote {
+				return http.StatusBadRequest, object{}
+			}
+			return 200, object{"messages": []object{{"text": s.find(id).Quote}}}
+		})
 		var uploaded Message
 		method("conversations.open", func(r *http.Request) (int, object) {
 			return 200, object{"channel": object{"id": "D" + r.FormValue("users")}}
@@ -101,6 +108,9 @@ func slackEnvelope(url string, m Message) object {
 	}
 	if m.InGroup {
 		event["thread_ts"] = "1.0001"
+	}
+	if m.Quote != "" {
+		event["thread_ts"] = id + ".0000"
 	}
 	if m.File != nil {
 		event["subtype"], event["files"] = "file_share", []object{{"name": m.FileName, "mimetype": pick(m.Voice, "audio/mp4", "text/plain"), "url_private_download": url + "/files/" + id}}

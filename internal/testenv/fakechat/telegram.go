@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -16,7 +17,7 @@ func Telegram(t testing.TB) *Service {
 		method := func(name string, serve func(*http.Request) (status int, result any)) {
 			mux.HandleFunc("POST /bot"+Token+"/"+name, func(w http.ResponseWriter, r *http.Request) {
 				status, result := serve(r)
-				reply(w, status, object{"ok": status == http.StatusOK, "result": result, "error_code": status, "parameters": pick(status == http.StatusTooManyRequests, object{"retry_after": 1}, nil)})
+				reply(w, status, object{"ok": status == http.StatusOK, "result": result, "error_code": status, "description": http.StatusText(status), "parameters": pick(status == http.StatusTooManyRequests, object{"retry_after": 1}, nil)})
 			})
 		}
 		method("getMe", func(*http.Request) (int, any) { return 200, object{"id": json.Number(bot), "username": "corf_bot"} })
@@ -39,6 +40,9 @@ func Telegram(t testing.TB) *Service {
 			} else if err := xml.Unmarshal([]byte("<m>"+text+"</m>"), new(any)); err != nil && r.FormValue("parse_mode") == "HTML" {
 				t.Errorf("%q: %v", text, err)
 			}
+			if regexp.MustCompile(`(^|\s)@\w{5}`).MatchString(text) && !strings.Contains(text, "<pre>") && r.FormValue("entities") == "" {
+				t.Errorf("%q pings someone", text)
+			}
 			return s.Accept(Message{To: r.FormValue("chat_id"), Text: text, Buttons: members(r.FormValue("reply_markup"), "callback_data")}), object{}
 		})
 		for _, kind := range []string{"Photo", "Document"} {
@@ -58,6 +62,12 @@ func telegramUpdate(number int, m Message) object {
 	message := object{
 		"message_id": m.ID, "from": from, pick(m.File == nil, "text", "caption"): pick(m.Mentions, "@Corf_Bot ", "") + m.Text,
 		"chat": object{"id": json.Number(pick(m.InGroup, Group, m.From)), "type": pick(m.InGroup, "supergroup", "private")},
+	}
+	if m.Quote != "" {
+		message["reply_to_message"] = object{"message_id": 1, "text": m.Quote}
+	}
+	if m.Sticker {
+		message["sticker"] = object{"emoji": "👍"}
 	}
 	if m.File != nil {
 		message[pick(m.Voice, "voice", "document")] = object{"file_id": fmt.Sprint(m.ID), "file_name": m.FileName}

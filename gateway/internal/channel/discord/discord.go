@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -21,26 +22,33 @@ import (
 )
 
 type adapter struct {
-	session *discordgo.Session
-	direct  sync.Map // of a person's id, to that of the chat with them
-	parents sync.Map // of a server channel's id, to that of the channel in which it is a thread, or else ""
+	session    *discordgo.Session // for requests
+	gateway    *discordgo.Session // for events; only Run uses it
+	newSession func() *discordgo.Session
+	marksPath  string
+	direct     sync.Map // of a person's id, to that of the chat with them
+	parents    sync.Map // of a server channel's id, to that of the channel in which it is a thread, or else ""
 }
 
 // New is a [channel.NewAdapter].
-func New(settings config.Channel, _ state.Dir) (channel.Adapter, error) {
+func New(settings config.Channel, dir state.Dir) (channel.Adapter, error) {
 	token := strings.TrimPrefix(cmp.Or(settings.Token, settings.BotToken), "Bot ")
-	session, err := discordgo.New("Bot " + token)
-	if err != nil || token == "" {
+	if token == "" {
 		return nil, errors.New("token is empty: see `corf channels setup discord`")
 	}
-	if server, _ := url.Parse(settings.APIURL); settings.APIURL != "" {
-		session.Client.Transport = elsewhere{server}
+	newSession := func() *discordgo.Session {
+		session, _ := discordgo.New("Bot " + token) // it cannot fail
+		if server, _ := url.Parse(settings.APIURL); settings.APIURL != "" {
+			session.Client.Transport = elsewhere{server}
+		}
+		session.Client.Timeout = 2 * time.Minute // the library's is too short for a file
+		// The hub does the waiting and the trying again. A session that is opened again resumes.
+		session.ShouldReconnectOnError, session.ShouldRetryOnRateLimit, session.MaxRestRetries = false, false, 0
+		session.SyncEvents, session.StateEnabled = true, false
+		session.Identify.Intents = discordgo.IntentGuildMessages | discordgo.IntentDirectMessages | discordgo.IntentMessageContent
+		return session
 	}
-	// The hub does the waiting and the trying again. A session that is opened again resumes.
-	session.ShouldReconnectOnError, session.ShouldRetryOnRateLimit, session.MaxRestRetries = false, false, 0
-	session.SyncEvents, session.StateEnabled = true, false
-	session.Identify.Intents = discordgo.IntentGuildMessages | discordgo.IntentDirectMessages | discordgo.IntentMessageContent
-	return &adapter{session: session}, nil
+	return &adapter{session: newSession(), gateway: newSession(), newSession: newSession, marksPath: dir.Path("discord.json")}, nil
 }
 
 // elsewhere sends requests to another server, since the library's endpoints are global.
@@ -106,6 +114,10 @@ func (a *adapter) Send(ctx context.Context, m channel.Outgoing) error {
 	if err == nil {
 		_, err = a.session.ChannelMessageSendComplex(id, message, discordgo.WithContext(ctx))
 	}
+	return classify(err)
+}
+
+func classify(err error) error {
 	if throttled, ok := errors.AsType[*discordgo.RateLimitError](err); ok {
 		return &channel.Throttled{Wait: throttled.RetryAfter}
 	} else if refusal, ok := errors.AsType[*discordgo.RESTError](err); ok {

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -16,62 +18,116 @@ import (
 	"github.com/corf-dev/corf/gateway/internal/channel"
 )
 
+// disallowedIntents is the code with which Discord closes on a bot that may not read messages.
+const disallowedIntents = 4014
+
+// A receiver is one connection's way to the inbox.
+type receiver struct {
+	*adapter
+	inbox channel.Inbox
+	me    string
+	marks *marks
+}
+
 // Run has nothing to confirm: Discord sends each message once, to whoever is connected or resumes.
 func (a *adapter) Run(ctx context.Context, inbox channel.Inbox) error {
 	me, err := a.session.User("@me", discordgo.WithContext(ctx))
 	if err != nil {
+		return classify(err)
+	}
+	r := receiver{adapter: a, inbox: inbox, me: me.ID}
+	if r.marks, err = openMarks(a.marksPath); err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	deliver := func(message channel.Message) {
-		if err := inbox.Deliver(ctx, message); err != nil {
-			stop(err)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// Events wait here while what was missed is fetched. The library hands them over in order.
+	events, gateway := make(chan any, 1000), a.gateway
+	removeHandler := gateway.AddHandler(func(_ *discordgo.Session, event any) {
+		select {
+		case events <- event:
+		case <-ctx.Done():
 		}
-	}
-	// Events are handled in the library's reading loop, in order, and at first under its lock.
-	defer a.session.AddHandler(func(_ *discordgo.Session, event any) {
-		switch event := event.(type) {
-		case *discordgo.Disconnect:
-			stop(errors.New("the connection was closed"))
-		case *discordgo.MessageCreate:
-			if m := event.Message; m.Author != nil && !m.Author.Bot && (m.Type == discordgo.MessageTypeDefault || m.Type == discordgo.MessageTypeReply) {
-				message := translate(m, me.ID)
-				message.Chat = a.placed(ctx, message.Chat)
-				deliver(message)
-			}
-		case *discordgo.InteractionCreate:
-			// Buttons are only ever sent to a person's own chat.
-			if event.Type == discordgo.InteractionMessageComponent && event.User != nil {
-				deliver(channel.Message{ID: "press-" + event.ID, Chat: channel.Chat{ID: event.User.ID, Direct: true}, Sender: event.User.ID, Text: event.MessageComponentData().CustomID})
-				_ = a.session.InteractionRespond(event.Interaction, &discordgo.InteractionResponse{Type: discordgo.InteractionResponseDeferredMessageUpdate}, discordgo.WithContext(ctx))
-			}
-		}
-	})()
-	if err := a.open(ctx); err != nil {
+	})
+	if err := open(ctx, gateway); err != nil {
+		a.gateway = a.newSession() // or the library would try to resume for good
 		return err
 	}
-	// Any code but a normal closure leaves the session open to be resumed.
-	defer func() { _ = a.session.CloseWithCode(websocket.CloseServiceRestart) }()
+	defer func() {
+		stop()
+		removeHandler()
+		// Any code but a normal closure leaves the session open to be resumed.
+		_ = gateway.CloseWithCode(websocket.CloseServiceRestart)
+	}()
 	inbox.Connected()
-	<-ctx.Done()
-	return context.Cause(ctx)
+	for err = r.catchUp(ctx); err == nil; {
+		select {
+		case event := <-events:
+			err = r.handle(ctx, event)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return err
 }
 
-// open bounds the library's handshake, which would wait for good on a silent server.
-func (a *adapter) open(ctx context.Context) error {
+// open bounds the library's handshake, which would wait for good on a silent
+// server, and on its own lock if it is told to reconnect just then.
+func open(ctx context.Context, gateway *discordgo.Session) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	keep := func() bool { return true }
-	defer func() { keep() }()
-	a.session.Dialer = &websocket.Dialer{Proxy: http.ProxyFromEnvironment, NetDial: func(network, address string) (net.Conn, error) {
+	var kept atomic.Bool
+	gateway.Dialer = &websocket.Dialer{Proxy: http.ProxyFromEnvironment, NetDial: func(network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		if err == nil {
-			keep = context.AfterFunc(ctx, func() { conn.Close() })
-		}
+		context.AfterFunc(ctx, func() {
+			if err == nil && !kept.Load() {
+				conn.Close()
+			}
+		})
 		return conn, err
 	}}
-	return a.session.Open()
+	opened := make(chan error, 1)
+	go func() { opened <- gateway.Open() }()
+	select {
+	case err = <-opened:
+		kept.Store(err == nil)
+	case <-ctx.Done():
+		return fmt.Errorf("the gateway did not answer: %w", ctx.Err())
+	}
+	if websocket.IsCloseError(err, disallowedIntents) {
+		return errors.New("turn on the bot's Message Content intent: see `corf channels setup discord`")
+	}
+	return err
+}
+
+func (r receiver) handle(ctx context.Context, event any) error {
+	switch event := event.(type) {
+	case *discordgo.Disconnect:
+		return errors.New("the connection was closed")
+	case *discordgo.MessageCreate:
+		return r.deliver(ctx, event.Message)
+	case *discordgo.InteractionCreate:
+		// Buttons are only ever sent to a person's own chat.
+		if event.Interaction != nil && event.Type == discordgo.InteractionMessageComponent && event.User != nil {
+			_ = r.session.InteractionRespond(event.Interaction, &discordgo.InteractionResponse{Type: discordgo.InteractionResponseDeferredMessageUpdate}, discordgo.WithContext(ctx))
+			return r.inbox.Deliver(ctx, channel.Message{
+				ID: "press-" + event.ID, Chat: channel.Chat{ID: event.User.ID, Direct: true}, Sender: event.User.ID, Text: event.MessageComponentData().CustomID,
+			})
+		}
+	}
+	return nil
+}
+
+func (r receiver) deliver(ctx context.Context, m *discordgo.Message) error {
+	if m == nil || m.Author == nil || m.Author.Bot || m.Type != discordgo.MessageTypeDefault && m.Type != discordgo.MessageTypeReply {
+		return nil
+	}
+	message := translate(m, r.me)
+	message.Chat = r.placed(ctx, message.Chat)
+	if err := r.inbox.Deliver(ctx, message); err != nil {
+		return err
+	}
+	return r.marks.advance(m, message.Chat.Direct || message.Mentioned)
 }
 
 // placed puts a thread, which has a channel's id of its own, under the channel whose rules it follows.
@@ -100,6 +156,11 @@ func translate(m *discordgo.Message, me string) channel.Message {
 	}
 	if quoted := m.ReferencedMessage; quoted != nil {
 		message.Quote, message.Mentioned = quoted.Content, message.Mentioned || quoted.Author != nil && quoted.Author.ID == me
+	} else if len(m.MessageSnapshots) > 0 && m.MessageSnapshots[0].Message != nil { // one that was forwarded
+		message.Quote = m.MessageSnapshots[0].Message.Content
+	}
+	for _, sticker := range m.StickerItems {
+		message.Text += channel.Sticker(sticker.Name)
 	}
 	for _, file := range m.Attachments {
 		message.Files = append(message.Files, channel.Incoming{

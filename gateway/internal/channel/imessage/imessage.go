@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"mime/multipart"
 	"net/url"
 	"strings"
@@ -61,7 +62,7 @@ func (a *adapter) Send(ctx context.Context, m channel.Outgoing) error {
 	fields := map[string]string{"chatGuid": a.guid(m.Chat), "tempGuid": m.Key}
 	if m.File == nil {
 		fields["message"] = m.Text
-		return channel.PostJSON(ctx, a.url("message", "text"), fields, nil)
+		return classify(channel.PostJSON(ctx, a.url("message", "text"), fields, nil))
 	}
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
@@ -72,7 +73,18 @@ func (a *adapter) Send(ctx context.Context, m channel.Outgoing) error {
 	file, _ := form.CreateFormFile("attachment", m.File.Name)
 	_, _ = file.Write(m.File.Data)
 	form.Close()
-	return channel.Post(ctx, a.url("message", "attachment"), form.FormDataContentType(), &body, nil)
+	return classify(channel.Post(ctx, a.url("message", "attachment"), form.FormDataContentType(), &body, nil))
+}
+
+// classify reads the two errors whose status misleads.
+func classify(err error) error {
+	switch words := fmt.Sprint(err); {
+	case strings.Contains(words, "already queued"): // by an attempt that was not waited for
+		return nil
+	case strings.Contains(words, "See attached message"): // Messages took it, so each attempt would leave another copy
+		return &channel.Rejected{Err: err}
+	}
+	return err
 }
 
 // Typing shows only where the server has its Private API turned on.

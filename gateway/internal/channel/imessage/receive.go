@@ -2,6 +2,7 @@ package imessage
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"regexp"
 	"strings"
@@ -31,6 +32,7 @@ type message struct {
 	IsFromMe              bool
 	IsAudioMessage        bool
 	AssociatedMessageGUID string // of the message that a reaction is to
+	ThreadOriginatorGUID  string // of the one that a reply is to
 	Handle                struct{ Address, Service string }
 	Chats                 []struct{ GUID string }
 	Attachments           []struct {
@@ -77,7 +79,7 @@ func (a *adapter) poll(ctx context.Context, inbox channel.Inbox, at *cursor, see
 		inbox.Connected()
 		for _, m := range page.Data {
 			if seen[m.GUID] == 0 && !m.IsFromMe && m.AssociatedMessageGUID == "" && len(m.Chats) > 0 {
-				if err := inbox.Deliver(ctx, a.translate(m)); err != nil {
+				if err := inbox.Deliver(ctx, a.translate(ctx, m)); err != nil {
 					return err
 				}
 			}
@@ -89,7 +91,7 @@ func (a *adapter) poll(ctx context.Context, inbox channel.Inbox, at *cursor, see
 	}
 }
 
-func (a *adapter) translate(m message) channel.Message {
+func (a *adapter) translate(ctx context.Context, m message) channel.Message {
 	guid, sender := m.Chats[0].GUID, m.Handle.Address
 	// An SMS can bear any number, so it must not pass for its owner's. Since macOS 26, a chat's GUID names no service.
 	if m.Handle.Service != "iMessage" || !strings.HasPrefix(guid, "iMessage;") && !strings.HasPrefix(guid, "any;") {
@@ -104,10 +106,26 @@ func (a *adapter) translate(m message) channel.Message {
 		translated.Chat = channel.Chat{ID: sender, Direct: true}
 		a.direct.Store(sender, guid)
 	}
+	if m.ThreadOriginatorGUID != "" {
+		quoted := a.find(ctx, m.ThreadOriginatorGUID)
+		translated.Quote, translated.Mentioned = quoted.Text, translated.Mentioned || quoted.IsFromMe
+	}
 	for _, file := range m.Attachments {
 		translated.Files = append(translated.Files, channel.Incoming{
 			Name: file.TransferName, Size: file.TotalBytes, Voice: m.IsAudioMessage, Open: channel.Fetch(a.url("attachment", file.GUID, "download")),
 		})
 	}
 	return translated
+}
+
+// find returns an empty message for one that cannot be had.
+func (a *adapter) find(ctx context.Context, guid string) message {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	var found struct{ Data message }
+	if answer, err := channel.Fetch(a.url("message", guid))(ctx); err == nil {
+		defer answer.Close()
+		_ = json.NewDecoder(answer).Decode(&found)
+	}
+	return found.Data
 }

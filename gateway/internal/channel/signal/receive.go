@@ -8,17 +8,38 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/corf-dev/corf/gateway/internal/channel"
+	"github.com/corf-dev/corf/internal/store"
 )
+
+const (
+	// longText is the type of the attachment that holds the whole of a text over 2 KiB.
+	longText    = "text/x-signal-plain"
+	maxLongText = 256 << 10
+	// placeholder stands in a text where a mention is.
+	placeholder = "\uFFFC"
+)
+
+// cursor is the id of the last event that was stored. A signal-cli that gives ids sends again what came after it.
+type cursor struct {
+	Version int    `json:"version"`
+	Last    string `json:"last"`
+}
 
 // Run has nothing to confirm: signal-cli has done that. With --receive-mode on-connection, it fetches nothing while nobody listens.
 func (a adapter) Run(ctx context.Context, inbox channel.Inbox) error {
-	events, err := channel.Fetch(a.url + "events?account=" + url.QueryEscape(a.account))(ctx)
+	at, header := cursor{Version: 1}, http.Header{}
+	if err := store.Load(a.cursorPath, 1, &at); err != nil {
+		return err
+	} else if at.Last != "" {
+		header.Set("Last-Event-ID", at.Last)
+	}
+	events, err := channel.Get(ctx, a.url+"events?account="+url.QueryEscape(a.account), header)
 	if err != nil {
 		return err
 	}
@@ -26,12 +47,23 @@ func (a adapter) Run(ctx context.Context, inbox channel.Inbox) error {
 	inbox.Connected()
 	lines := bufio.NewScanner(events)
 	lines.Buffer(nil, 4<<20)
+	var event struct{ Envelope envelope }
 	for lines.Scan() {
-		var event struct{ Envelope envelope }
-		if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok && json.Unmarshal(data, &event) == nil && event.Envelope.DataMessage != nil {
-			if err := inbox.Deliver(ctx, a.translate(event.Envelope)); err != nil {
+		switch field, value, _ := strings.Cut(lines.Text(), ":"); {
+		case field == "id":
+			at.Last = strings.TrimSpace(value)
+		case field == "data":
+			_ = json.Unmarshal([]byte(value), &event)
+		case lines.Text() == "" && event.Envelope.DataMessage != nil:
+			if err = inbox.Deliver(ctx, a.translate(ctx, event.Envelope)); err == nil && at.Last != "" {
+				err = store.Save(a.cursorPath, at)
+			}
+			if err != nil {
 				return err
 			}
+			fallthrough
+		case lines.Text() == "":
+			event.Envelope = envelope{}
 		}
 	}
 	return cmp.Or(lines.Err(), errors.New("signal-cli ended the stream of events"))
@@ -43,8 +75,9 @@ type envelope struct {
 	DataMessage                          *struct {
 		Message     string
 		GroupInfo   struct{ GroupID string }
-		Mentions    []struct{ Number string }
+		Mentions    []struct{ Name, Number string }
 		Quote       struct{ AuthorNumber, Text string }
+		Sticker     *struct{}
 		Attachments []struct {
 			ID, Filename, ContentType string
 			Size                      int64
@@ -52,26 +85,44 @@ type envelope struct {
 	}
 }
 
-func (a adapter) translate(e envelope) channel.Message {
+func (a adapter) translate(ctx context.Context, e envelope) channel.Message {
 	// Someone who hides their number is known by their UUID.
 	m, sender := e.DataMessage, cmp.Or(e.SourceNumber, e.SourceUUID)
 	message := channel.Message{
 		ID: sender + "-" + strconv.FormatInt(e.Timestamp, 10), Sender: sender, SenderName: e.SourceName,
 		Chat: channel.Chat{ID: cmp.Or(m.GroupInfo.GroupID, sender), Direct: m.GroupInfo.GroupID == ""},
-		// This character stands where a mention is.
-		Text: strings.ReplaceAll(m.Message, "\uFFFC", ""), Quote: m.Quote.Text,
-		Mentioned: m.Quote.AuthorNumber == a.account || slices.Contains(m.Mentions, struct{ Number string }{a.account}),
+		Text: m.Message, Quote: m.Quote.Text, Mentioned: m.Quote.AuthorNumber == a.account,
 	}
 	for _, file := range m.Attachments {
+		if file.ContentType == longText && file.Size <= maxLongText {
+			if whole, err := a.attachment(ctx, file.ID, sender); err == nil {
+				message.Text = string(whole)
+				continue
+			}
+		}
 		message.Files = append(message.Files, channel.Incoming{
 			Name: cmp.Or(file.Filename, file.ID), Size: file.Size, Voice: strings.HasPrefix(file.ContentType, "audio/"),
 			Open: func(ctx context.Context) (io.ReadCloser, error) {
-				var content struct{ Data []byte }
-				request := params{"account": a.account, "id": file.ID, "recipient": sender}
-				err := a.call(ctx, "getAttachment", request, &content)
-				return io.NopCloser(bytes.NewReader(content.Data)), err
+				content, err := a.attachment(ctx, file.ID, sender)
+				return io.NopCloser(bytes.NewReader(content)), err
 			},
 		})
 	}
+	for _, mention := range m.Mentions {
+		name := "@" + mention.Name
+		if mention.Number == a.account {
+			name, message.Mentioned = "", true
+		}
+		message.Text = strings.Replace(message.Text, placeholder, name, 1)
+	}
+	if m.Sticker != nil {
+		message.Text += channel.Sticker("")
+	}
 	return message
+}
+
+func (a adapter) attachment(ctx context.Context, id, sender string) ([]byte, error) {
+	var content struct{ Data []byte }
+	err := a.call(ctx, "getAttachment", params{"account": a.account, "id": id, "recipient": sender}, &content)
+	return content.Data, err
 }

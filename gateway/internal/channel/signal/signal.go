@@ -15,15 +15,15 @@ import (
 	"github.com/corf-dev/corf/internal/state"
 )
 
-type adapter struct{ url, account string }
+type adapter struct{ url, account, cursorPath string }
 
 // New is a [channel.NewAdapter].
-func New(settings config.Channel, _ state.Dir) (channel.Adapter, error) {
+func New(settings config.Channel, dir state.Dir) (channel.Adapter, error) {
 	if settings.Account == "" {
 		return nil, errors.New("account is empty: see `corf channels setup signal`")
 	}
 	account := "+" + strings.NewReplacer("+", "", " ", "", "-", "").Replace(settings.Account)
-	return adapter{strings.TrimRight(cmp.Or(settings.APIURL, "http://127.0.0.1:8080"), "/") + "/api/v1/", account}, nil
+	return adapter{strings.TrimRight(cmp.Or(settings.APIURL, "http://127.0.0.1:8080"), "/") + "/api/v1/", account, dir.Path("signal.json")}, nil
 }
 
 // Dialect keeps below the 2 KiB past which Signal makes an attachment of a text. Styles go beside the text.
@@ -60,7 +60,7 @@ func (a adapter) Send(ctx context.Context, m channel.Outgoing) error {
 	message := a.to(m.Chat)
 	if m.File != nil {
 		kind, _, _ := strings.Cut(m.File.MIMEType(), ";")
-		name := strings.NewReplacer(";", "_", ",", "_").Replace(m.File.Name)
+		name := strings.NewReplacer(";", "_", ",", "_", "%", "_").Replace(m.File.Name)
 		message["attachments"] = []string{"data:" + kind + ";filename=" + name + ";base64," + base64.StdEncoding.EncodeToString(m.File.Data)}
 	} else if message["message"] = m.Text; len(styles(m.Runs)) > 0 {
 		message["textStyle"] = styles(m.Runs)
@@ -70,28 +70,4 @@ func (a adapter) Send(ctx context.Context, m channel.Outgoing) error {
 
 func (a adapter) Typing(ctx context.Context, chat channel.Chat) {
 	_ = a.call(ctx, "sendTyping", a.to(chat), nil)
-}
-
-// Of signal-cli's error codes, these may pass by themselves.
-const (
-	ioError   = -3
-	rateLimit = -5
-	internal  = -32603
-)
-
-func (a adapter) call(ctx context.Context, method string, params params, result any) error {
-	answer := struct {
-		Result any
-		Error  *struct {
-			Code    int
-			Message string
-		}
-	}{Result: result}
-	err := channel.PostJSON(ctx, a.url+"rpc", map[string]any{"jsonrpc": "2.0", "id": "corf", "method": method, "params": params}, &answer)
-	if failure := answer.Error; failure != nil {
-		if err = errors.New(failure.Message); failure.Code != ioError && failure.Code != rateLimit && failure.Code != internal {
-			return &channel.Rejected{Err: err}
-		}
-	}
-	return err
 }

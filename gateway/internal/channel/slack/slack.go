@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/slack-go/slack"
 
@@ -25,7 +27,8 @@ func New(settings config.Channel, _ state.Dir) (channel.Adapter, error) {
 		return nil, errors.New("give botToken and appToken: see `corf channels setup slack`")
 	}
 	server := strings.TrimRight(cmp.Or(settings.APIURL, slack.APIURL), "/") + "/"
-	return adapter{slack.New(settings.BotToken, slack.OptionAppLevelToken(settings.AppToken), slack.OptionAPIURL(server))}, nil
+	bounded := slack.OptionHTTPClient(&http.Client{Timeout: 2 * time.Minute})
+	return adapter{slack.New(settings.BotToken, slack.OptionAppLevelToken(settings.AppToken), slack.OptionAPIURL(server), bounded)}, nil
 }
 
 // Dialect keeps to what a section holds, since that is where a text with buttons goes.
@@ -70,9 +73,6 @@ func (a adapter) Send(ctx context.Context, m channel.Outgoing) error {
 
 // sendFile needs the id of the conversation, where a message takes that of the person.
 func (a adapter) sendFile(ctx context.Context, chat channel.Chat, file channel.File) error {
-	if len(file.Data) == 0 {
-		return &channel.Rejected{Err: errors.New("an empty file cannot be sent")}
-	}
 	if chat.Direct {
 		conversation, _, _, err := a.client.OpenConversationContext(ctx, &slack.OpenConversationParameters{Users: []string{chat.ID}})
 		if err != nil {
@@ -87,13 +87,18 @@ func (a adapter) sendFile(ctx context.Context, chat channel.Chat, file channel.F
 }
 
 // passing are the errors after which Slack's documentation says to try again, or that a new token mends.
-var passing = []string{"internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited", "rate_limited", "invalid_auth", "token_revoked", "token_expired"}
+var passing = []string{
+	"internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited", "rate_limited", "team_added_to_org", "org_login_required",
+	"invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired",
+}
 
 func classify(err error) error {
 	if throttled, ok := errors.AsType[*slack.RateLimitedError](err); ok {
 		return &channel.Throttled{Wait: throttled.RetryAfter}
 	} else if refusal, ok := errors.AsType[slack.SlackErrorResponse](err); ok && !slices.Contains(passing, refusal.Err) {
 		return &channel.Rejected{Err: err}
+	} else if status, ok := errors.AsType[slack.StatusCodeError](err); ok {
+		return channel.ByStatus(status.Code, err)
 	}
 	return err
 }

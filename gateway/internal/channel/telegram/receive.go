@@ -33,6 +33,7 @@ func (a *adapter) Run(ctx context.Context, inbox channel.Inbox) error {
 		if err != nil {
 			return err
 		}
+		offset = 0 // after a quiet week, the ids start anywhere
 		for _, raw := range updates {
 			// One that the library cannot decode must not stop those behind it.
 			var numbered struct {
@@ -100,6 +101,11 @@ func (a *adapter) deliver(ctx context.Context, inbox channel.Inbox, update model
 		Sender: strconv.FormatInt(m.From.ID, 10), SenderName: strings.TrimSpace(m.From.FirstName + " " + m.From.LastName),
 		Text: mention.ReplaceAllString(said, ""), Mentioned: mention.MatchString(said), Files: a.files(m),
 	}
+	if m.Sticker != nil {
+		message.Text = channel.Sticker(m.Sticker.Emoji)
+	} else if m.Location != nil {
+		message.Text = channel.Place(m.Location.Latitude, m.Location.Longitude)
+	}
 	if m.IsTopicMessage {
 		message.Chat.Thread = strconv.Itoa(m.MessageThreadID)
 	}
@@ -107,6 +113,9 @@ func (a *adapter) deliver(ctx context.Context, inbox channel.Inbox, update model
 	if quoted := m.ReplyToMessage; quoted != nil && quoted.ForumTopicCreated == nil {
 		message.Quote = cmp.Or(quoted.Text, quoted.Caption)
 		message.Mentioned = message.Mentioned || quoted.From != nil && quoted.From.ID == me.ID
+	}
+	if m.Quote != nil { // the part that the sender picked
+		message.Quote = m.Quote.Text
 	}
 	return inbox.Deliver(ctx, message)
 }
@@ -133,6 +142,8 @@ func (a *adapter) files(m *models.Message) (files []channel.Incoming) {
 		add(m.Audio.FileID, cmp.Or(m.Audio.FileName, "audio.mp3"), m.Audio.FileSize, false)
 	case m.Video != nil:
 		add(m.Video.FileID, cmp.Or(m.Video.FileName, "video.mp4"), m.Video.FileSize, false)
+	case m.VideoNote != nil:
+		add(m.VideoNote.FileID, "video.mp4", int64(m.VideoNote.FileSize), true)
 	}
 	return files
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"html"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -40,6 +41,9 @@ func (*adapter) Dialect() markup.Dialect {
 	return markup.Dialect{Limit: 4096, Measure: markup.UTF16, Render: render}
 }
 
+// addressOrName finds each @name outside a URL, of which Telegram makes a mention unless it is code.
+var addressOrName = regexp.MustCompile(`https?://\S+|\B@\w+`)
+
 func render(run markup.Run) string {
 	text := html.EscapeString(run.Text)
 	switch {
@@ -49,6 +53,14 @@ func render(run markup.Run) string {
 		return "<pre>" + text + "</pre>"
 	case run.Code && run.URL == "": // code can be in no other entity
 		return "<code>" + text + "</code>"
+	}
+	if run.URL == "" {
+		text = addressOrName.ReplaceAllStringFunc(text, func(found string) string {
+			if found[0] != '@' {
+				return found
+			}
+			return "<code>" + found + "</code>"
+		})
 	}
 	for i, tag := range []string{"s", "i", "b"} {
 		if []bool{run.Strike, run.Italic, run.Bold}[i] {
@@ -78,7 +90,9 @@ func (a *adapter) Send(ctx context.Context, m channel.Outgoing) error {
 	}
 	_, err := a.bot.SendMessage(ctx, params)
 	if errors.Is(err, bot.ErrorBadRequest) {
-		params.Text, params.ParseMode = m.Plain(), ""
+		if params.Text, params.ParseMode = m.Plain(), ""; strings.Contains(m.Text, "<code>@") {
+			params.Entities = []models.MessageEntity{{Type: models.MessageEntityTypePre, Length: markup.UTF16(params.Text)}}
+		}
 		_, err = a.bot.SendMessage(ctx, params)
 	}
 	return classify(err)
@@ -102,6 +116,8 @@ func classify(err error) error {
 	if throttled, ok := errors.AsType[*bot.TooManyRequestsError](err); ok {
 		return &channel.Throttled{Wait: time.Duration(throttled.RetryAfter) * time.Second}
 	} else if errors.Is(err, bot.ErrorBadRequest) || errors.Is(err, bot.ErrorForbidden) || bot.IsMigrateError(err) {
+		return &channel.Rejected{Err: err}
+	} else if err != nil && strings.Contains(err.Error(), "413 Request Entity Too Large") { // the library has no error for it
 		return &channel.Rejected{Err: err}
 	}
 	return err

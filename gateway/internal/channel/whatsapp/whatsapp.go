@@ -25,8 +25,9 @@ import (
 const program = "corf-whatsapp"
 
 type adapter struct {
-	dir     string
-	running atomic.Pointer[process]
+	dir      string
+	maxBytes int64
+	running  atomic.Pointer[process]
 }
 
 type process struct {
@@ -35,8 +36,8 @@ type process struct {
 }
 
 // New is a [channel.NewAdapter].
-func New(_ config.Channel, dir state.Dir) (channel.Adapter, error) {
-	return &adapter{dir: dir.Path("whatsapp")}, nil
+func New(settings config.Channel, dir state.Dir) (channel.Adapter, error) {
+	return &adapter{dir: dir.Path("whatsapp"), maxBytes: settings.MaxBytes()}, nil
 }
 
 func (*adapter) Dialect() markup.Dialect {
@@ -67,12 +68,15 @@ func (a *adapter) Run(ctx context.Context, inbox channel.Inbox) error {
 	}
 	p := &process{bridge.New(out, in), ctx}
 	a.running.Store(p)
+	var ban time.Duration
 	_ = p.Serve(func(frame bridge.Frame) (none bridge.Frame, err error) {
 		switch frame.Type {
 		case bridge.Connected:
 			inbox.Connected()
 		case bridge.Linking:
 			inbox.Linking(frame.Text)
+		case bridge.Banned:
+			ban = frame.Wait
 		case bridge.Message:
 			err = inbox.Deliver(ctx, a.translate(frame))
 		}
@@ -81,16 +85,24 @@ func (a *adapter) Run(ctx context.Context, inbox channel.Inbox) error {
 	stop()
 	_ = command.Wait()
 	p.Wait()
-	return fmt.Errorf("%s ended: %s", program, strings.TrimSpace(complaint.String()))
+	if err = fmt.Errorf("%s ended: %s", program, strings.TrimSpace(complaint.String())); ban > 0 {
+		return fmt.Errorf("%w: %w", err, &channel.Throttled{Wait: ban})
+	}
+	return err
 }
 
 func (a *adapter) translate(f bridge.Frame) channel.Message {
 	message := channel.Message{
 		ID: f.ID, Chat: channel.Chat{ID: f.Chat, Direct: f.Direct}, Sender: f.Sender, SenderName: f.SenderName, Text: f.Text, Quote: f.Quote, Mentioned: f.Mentioned,
 	}
+	if f.Sticker {
+		message.Text = channel.Sticker("")
+	} else if len(f.Place) == 2 {
+		message.Text = channel.Place(f.Place[0], f.Place[1])
+	}
 	if f.FileName != "" {
 		message.Files = []channel.Incoming{{Name: f.FileName, Size: f.Size, Voice: f.Voice, Open: func(ctx context.Context) (io.ReadCloser, error) {
-			file, err := a.ask(ctx, bridge.Frame{Type: bridge.Fetch, ID: f.ID})
+			file, err := a.ask(ctx, bridge.Frame{Type: bridge.Fetch, ID: f.ID, Size: a.maxBytes})
 			return io.NopCloser(bytes.NewReader(file.Data)), err
 		}}}
 	}

@@ -1,0 +1,82 @@
+package discord
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/corf-dev/corf/gateway/internal/channel"
+	"github.com/corf-dev/corf/internal/store"
+)
+
+const (
+	marksVersion = 1
+	maxMarks     = 50
+	pageSize     = 100
+	// maxAge keeps an old request from being carried out long after it was made.
+	maxAge = 24 * time.Hour
+)
+
+// marks say how far each chat in which the agent was addressed has been read, the latest last.
+type marks struct {
+	path    string
+	Version int    `json:"version"`
+	Chats   []mark `json:"chats"`
+}
+
+type mark struct {
+	Chat  string `json:"chat"`
+	Guild string `json:"guild,omitempty"`
+	Last  uint64 `json:"last,string"`
+}
+
+func openMarks(path string) (*marks, error) {
+	m := &marks{path: path, Version: marksVersion}
+	return m, store.Load(path, marksVersion, m)
+}
+
+// advance moves the mark of a message's chat, which gets one only if addressed is set.
+func (m *marks) advance(message *discordgo.Message, addressed bool) error {
+	id, _ := strconv.ParseUint(message.ID, 10, 64)
+	if i := slices.IndexFunc(m.Chats, func(known mark) bool { return known.Chat == message.ChannelID }); i >= 0 {
+		id = max(id, m.Chats[i].Last)
+		m.Chats = slices.Delete(m.Chats, i, i+1)
+	} else if !addressed {
+		return nil
+	}
+	m.Chats = append(m.Chats[max(len(m.Chats)-maxMarks+1, 0):], mark{message.ChannelID, message.GuildID, id})
+	return store.Save(m.path, m)
+}
+
+// idAt returns the least id that Discord can give out at a time.
+func idAt(t time.Time) uint64 {
+	const epoch = 1_420_070_400_000
+	return uint64(t.UnixMilli()-epoch) << 22
+}
+
+// catchUp delivers what came while nobody was connected.
+func (r receiver) catchUp(ctx context.Context) error {
+	for _, at := range slices.Clone(r.marks.Chats) {
+		for after := strconv.FormatUint(max(at.Last, idAt(time.Now().Add(-maxAge))), 10); ; {
+			page, err := r.session.ChannelMessages(at.Chat, pageSize, "", after, "", discordgo.WithContext(ctx))
+			// A chat may be gone, or closed to the bot.
+			if err = classify(err); err != nil && !errors.As(err, new(*channel.Rejected)) {
+				return err
+			}
+			for _, m := range slices.Backward(page) {
+				m.GuildID, after = at.Guild, m.ID // only an event names the guild
+				if err := r.deliver(ctx, m); err != nil {
+					return err
+				}
+			}
+			if len(page) < pageSize {
+				break
+			}
+		}
+	}
+	return nil
+}

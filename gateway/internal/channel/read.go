@@ -1,0 +1,67 @@
+package channel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/corf-dev/corf/internal/text"
+	"github.com/corf-dev/corf/runtime"
+)
+
+const (
+	maxFiles     = 10
+	fetchTimeout = 2 * time.Minute
+)
+
+// read returns a message as the agent gets it. What goes wrong with a file is said in the text.
+func (l *link) read(ctx context.Context, m Message, agent string) (string, []runtime.Attachment) {
+	said := strings.TrimSpace(m.Text)
+	lines := []string{said}
+	if !m.Chat.Direct && !strings.HasPrefix(said, "/") {
+		lines[0] = fmt.Sprintf("[In a group, from %q, id %s.]\n%s", text.Shorten(m.SenderName, 64), m.Sender, said)
+	}
+	if m.Quote != "" && !strings.HasPrefix(said, "/") {
+		lines = append(lines, fmt.Sprintf("[It quotes: %q]", text.Shorten(m.Quote, 1000)))
+	}
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	var attachments []runtime.Attachment
+	room := l.settings.MaxBytes()
+	for i, file := range m.Files {
+		data, err := []byte(nil), errTooLarge
+		if i < maxFiles {
+			data, err = fetch(ctx, file, room)
+		}
+		if err != nil {
+			lines = append(lines, fmt.Sprintf("[The file %q was not taken, so tell the user: %s.]", file.Name, l.describe(err)))
+			continue
+		}
+		room -= int64(len(data))
+		if attachments = append(attachments, runtime.Attachment{Name: file.Name, Data: data}); file.Voice {
+			lines = append(lines, l.transcribe(ctx, agent, File{file.Name, data}))
+		}
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n")), attachments
+}
+
+var errTooLarge = errors.New("the message's files are over the channel's mediaMaxMb, or too many")
+
+func fetch(ctx context.Context, file Incoming, limit int64) ([]byte, error) {
+	if file.Size > limit {
+		return nil, errTooLarge
+	}
+	content, err := file.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	data, err := io.ReadAll(io.LimitReader(content, limit+1))
+	if int64(len(data)) > limit {
+		return nil, errTooLarge
+	}
+	return data, err
+}
