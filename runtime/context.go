@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -42,9 +41,12 @@ func (v view) trimmed() view {
 	return v
 }
 
-func (s setting) toolTokens() int {
-	schemas, _ := json.Marshal(s.tools.Describe())
-	return window.Tokens(string(schemas))
+func (s setting) toolTokens() (tokens int) {
+	const framing = 12 // of each tool
+	for _, tool := range s.tools {
+		tokens += framing + window.Tokens(tool.Name) + window.Tokens(tool.Description) + window.Tokens(string(tool.Parameters))
+	}
+	return tokens
 }
 
 // tokens errs on the high side.

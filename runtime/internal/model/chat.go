@@ -1,10 +1,10 @@
 package model
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"regexp"
 	"slices"
 
@@ -38,7 +38,7 @@ func (q *question) effort() string {
 // streamChat asks by OpenAI's chat completions, which most servers speak.
 func (q *question) streamChat(ctx context.Context, w *wire) (transcript.Message, error) {
 	request, extensions := q.chatRequest()
-	w.amend = func(body []byte) ([]byte, error) { return q.extend(body, extensions) }
+	w.amend = func(body []byte) ([]byte, error) { return extend(body, extensions) }
 	stream, err := q.openAI(w).CreateChatCompletionStream(ctx, request)
 	if errors.Is(err, openai.ErrReasoningToolsRequireResponses) || errors.Is(err, openai.ErrReasoningEffortUnsupported) {
 		return transcript.Message{}, &failure{kind: absent, words: err.Error() + ": set the provider's api to openai-responses"}
@@ -59,9 +59,9 @@ func (q *question) streamChat(ctx context.Context, w *wire) (transcript.Message,
 	return answer.finish()
 }
 
-// chatRequest also returns the members that vendors have added to OpenAI's.
+// chatRequest also returns what go-openai has no fields for: vendors' own members, and the messages, which hold some too.
 func (q *question) chatRequest() (request openai.ChatCompletionRequest, extensions object) {
-	request, extensions = openai.ChatCompletionRequest{Model: q.model, Messages: q.chatMessages()}, object{}
+	request, extensions = openai.ChatCompletionRequest{Model: q.model}, object{"messages": q.chatMessages()}
 	if !q.ledger.refuses(q.option(usageOption)) {
 		request.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
 	}
@@ -93,30 +93,27 @@ func (q *question) chatRequest() (request openai.ChatCompletionRequest, extensio
 
 func (q *question) isDeepSeek() bool { return q.isAt("deepseek", "api.deepseek.com") }
 
-func (q *question) chatMessages() (messages []openai.ChatCompletionMessage) {
+func (q *question) chatMessages() (messages []object) {
 	if q.System != "" {
-		messages = append(messages, openai.ChatCompletionMessage{Role: openai.ChatMessageRoleSystem, Content: q.System})
+		messages = append(messages, object{"role": openai.ChatMessageRoleSystem, "content": q.System})
 	}
 	var images []openai.ChatMessagePart
 	for i, message := range q.Messages {
-		converted := openai.ChatCompletionMessage{Role: message.Role, Content: message.Text()}
 		for _, block := range message.Content {
-			switch block.Type {
-			case "image":
+			if block.Type == "image" {
 				images = append(images, openai.ChatMessagePart{Type: openai.ChatMessagePartTypeImageURL, ImageURL: &openai.ChatMessageImageURL{URL: dataURL(block)}})
-			case "thinking":
-				converted.ReasoningContent += block.Thinking
-			case "toolCall":
-				function := openai.FunctionCall{Name: block.Name, Arguments: string(block.Arguments)}
-				converted.ToolCalls = append(converted.ToolCalls, openai.ToolCall{ID: block.ID, Type: openai.ToolTypeFunction, Function: function})
 			}
 		}
-		if message.Role == transcript.ToolResult {
-			converted.Role, converted.ToolCallID = openai.ChatMessageRoleTool, message.ToolCallID
-		} else if len(images) > 0 {
-			converted, images = withImages(converted.Content, images), nil
+		switch {
+		case message.Role == transcript.ToolResult:
+			messages = append(messages, object{"role": openai.ChatMessageRoleTool, "content": message.Text(), "tool_call_id": message.ToolCallID})
+		case len(images) > 0:
+			messages, images = append(messages, withImages(message.Text(), images)), nil
+		case message.Role == transcript.Assistant:
+			messages = append(messages, q.chatAnswer(message))
+		default:
+			messages = append(messages, object{"role": message.Role, "content": message.Text()})
 		}
-		messages = append(messages, converted)
 		// Only a user's message can hold images, and none may stand between a call's results.
 		if last := i == len(q.Messages)-1; len(images) > 0 && (last || q.Messages[i+1].Role != transcript.ToolResult) {
 			messages, images = append(messages, withImages("The images from the results above:", images)), nil
@@ -125,43 +122,34 @@ func (q *question) chatMessages() (messages []openai.ChatCompletionMessage) {
 	return messages
 }
 
-func withImages(text string, parts []openai.ChatMessagePart) openai.ChatCompletionMessage {
+func withImages(text string, parts []openai.ChatMessagePart) object {
 	if text != "" {
 		parts = slices.Insert(parts, 0, openai.ChatMessagePart{Type: openai.ChatMessagePartTypeText, Text: text})
 	}
-	return openai.ChatCompletionMessage{Role: openai.ChatMessageRoleUser, MultiContent: parts}
+	return object{"role": openai.ChatMessageRoleUser, "content": parts}
 }
 
-// extend adds extensions to an encoded request, and to each answer in it what is private to the provider.
-func (q *question) extend(body []byte, extensions object) ([]byte, error) {
-	var members map[string]json.RawMessage
-	var messages []object
-	if err := errors.Join(json.Unmarshal(body, &members), json.Unmarshal(members["messages"], &messages)); err != nil {
+// extend puts extensions where an encoded request has no messages. Decoding it to add them would triple the cost of a request.
+func extend(body []byte, extensions object) ([]byte, error) {
+	members, err := json.Marshal(extensions)
+	if err != nil {
 		return nil, err
 	}
-	answers := slices.DeleteFunc(slices.Clone(q.Messages), func(m transcript.Message) bool { return m.Role != transcript.Assistant })
-	for _, message := range messages {
-		if message["role"] == openai.ChatMessageRoleAssistant {
-			q.restore(message, answers[0])
-			answers = answers[1:]
-		}
-	}
-	request := object{}
-	for name, value := range members {
-		request[name] = value
-	}
-	request["messages"] = messages
-	maps.Copy(request, extensions)
-	return json.Marshal(request)
+	return bytes.Replace(body, []byte(`"messages":null`), members[1:len(members)-1], 1), nil
 }
 
-func (q *question) restore(message object, answer transcript.Message) {
-	// Several servers want these members even when they are empty.
-	if message["content"] == nil {
-		message["content"] = nil
+// chatAnswer returns an earlier answer, with what is private to the provider.
+func (q *question) chatAnswer(answer transcript.Message) object {
+	// Several servers want the content and the thinking even when they are empty.
+	message, thinking := object{"role": openai.ChatMessageRoleAssistant, "content": nil}, ""
+	if text := answer.Text(); text != "" {
+		message["content"] = text
 	}
-	if message["reasoning_content"] == nil && q.isDeepSeek() {
-		message["reasoning_content"] = ""
+	for _, block := range answer.Content {
+		thinking += block.Thinking
+	}
+	if thinking != "" || q.isDeepSeek() {
+		message["reasoning_content"] = thinking
 	}
 	for _, block := range answer.Content {
 		var private map[string]json.RawMessage
@@ -171,12 +159,15 @@ func (q *question) restore(message object, answer transcript.Message) {
 			}
 		}
 	}
+	var calls []object
 	for i, call := range answer.Calls() {
+		calls = append(calls, object{"id": call.ID, "type": openai.ToolTypeFunction, "function": openai.FunctionCall{Name: call.Name, Arguments: string(call.Arguments)}})
 		if call.Private == nil && i == 0 && q.isAt("gemini", "generativelanguage.googleapis.com") {
 			call.Private = json.RawMessage(unsignedCall)
 		}
-		if call.Private != nil {
-			message["tool_calls"].([]any)[i].(object)["extra_content"] = call.Private
+		if message["tool_calls"] = calls; call.Private != nil {
+			calls[i]["extra_content"] = call.Private
 		}
 	}
+	return message
 }

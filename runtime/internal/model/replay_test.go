@@ -147,7 +147,7 @@ func TestAnyHistoryIsTakenAndKeepsItsPrefix(t *testing.T) {
 		f.answer(Request{Model: "claude/m", Messages: history})
 		f.answer(Request{Model: "chat/m", Messages: history})
 		f.answer(Request{Model: "chat/m", Messages: append(history, own, result("a", "ok"))})
-		before, _, _ := strings.Cut(chat.Requests()[2*seed].Body, `],"model"`)
+		before, _, _ := strings.Cut(chat.Requests()[2*seed].Body, `],"stream"`)
 		if after := chat.Requests()[2*seed+1].Body; !strings.HasPrefix(after, before) || strings.Contains(after, "half") {
 			t.Fatalf("seed %d:\n%s\n%s", seed, before, after)
 		}
