@@ -20,15 +20,21 @@ type dirs []dir
 
 func (d dirs) or(other dirs) dirs {
 	const most = 8
+	shared := true
 	for _, next := range other {
 		if len(d) >= most {
 			next.path = ""
 		}
-		switch i := slices.IndexFunc(d, func(old dir) bool { return old.path == next.path }); {
-		case i < 0:
-			d = append(slices.Clip(d), next)
-		case d[i].doubted && !next.doubted:
-			d = slices.Clone(d)
+		i := slices.IndexFunc(d, func(old dir) bool { return old.path == next.path })
+		if i >= 0 && (next.doubted || !d[i].doubted) {
+			continue
+		}
+		if shared {
+			d, shared = append(make(dirs, 0, min(len(d)+len(other), most+1)), d...), false
+		}
+		if i < 0 {
+			d = append(d, next)
+		} else {
 			d[i] = next
 		}
 	}
@@ -56,17 +62,21 @@ func (d dirs) meant() dirs {
 
 // join returns where a change to target leads.
 func (d dirs) join(target *arg) dirs {
+	const maxFollowed = 256
 	if !target.known {
 		return dirs{{}}
 	}
 	if path.IsAbs(target.text) {
 		return dirs{{path: path.Clean(target.text)}}
 	}
-	var joined dirs
-	for _, from := range d {
-		joined = joined.or(dirs{{resolve(from.path, target.text), from.doubted}})
+	joined := make(dirs, len(d))
+	for i, from := range d {
+		// Each line with a relative cd would otherwise cost more than the last.
+		if joined[i].doubted = from.doubted; len(from.path) <= maxFollowed {
+			joined[i].path = resolve(from.path, target.text)
+		}
 	}
-	return joined
+	return dirs{}.or(joined)
 }
 
 // anywhere stands for what the guard has not followed. What depends on it is checked when it runs.
