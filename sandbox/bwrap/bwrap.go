@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,6 +27,7 @@ import (
 type Backend struct {
 	dir     string
 	browser bool
+	works   atomic.Bool // a check takes as long as a sandbox does, so one that passed is remembered
 }
 
 // New returns a back end that keeps its files under dir.

@@ -23,8 +23,11 @@ const (
 
 // Create implements [sandbox.Backend].
 func (b *Backend) Create(ctx context.Context, spec sandbox.Spec) error {
-	if err := b.Check(ctx); err != nil {
-		return err
+	if !b.works.Load() {
+		if err := b.Check(ctx); err != nil {
+			return err
+		}
+		b.works.Store(true)
 	}
 	user, err := owner.Of(spec.Workspace)
 	if err != nil {
