@@ -43,8 +43,8 @@ type Result struct {
 // Client drives the browsers of any number of sessions, each one call at a time.
 // A browser outlives its client, and the next goes on with it.
 type Client struct {
-	// Idle is how long an unused browser keeps running; by default 15 minutes.
-	Idle time.Duration
+	// Idle says how long a browser that starts now keeps running unused. Without it, that is 15 minutes.
+	Idle func() time.Duration
 
 	turns keylock.Map[string] // by sandbox
 }
@@ -76,7 +76,10 @@ func (c *Client) do(ctx context.Context, session Session, request Request) (Resu
 		return Result{}, err
 	}
 	defer box.Release()
-	d := driver{box: box, session: session, idle: c.Idle}
+	d := driver{box: box, session: session, idle: defaultIdle}
+	if c.Idle != nil {
+		d.idle = c.Idle()
+	}
 	if request.Action == "stop" {
 		// Out of turn, so that it also ends a call that waits.
 		return Result{Text: "The browser has stopped. Its cookies are kept.\n"}, d.stop(ctx)

@@ -68,7 +68,7 @@ func (d driver) start(ctx context.Context) error {
 	}
 	_, err := d.box.Start(ctx, sandbox.Command{
 		ID:       processID,
-		Argv:     []string{d.box.Places().Guest, "browser", "--idle", cmp.Or(d.idle, defaultIdle).String()},
+		Argv:     []string{d.box.Places().Guest, "browser", "--idle", d.idle.String()},
 		Stdin:    true,
 		Lossless: true,
 	})

@@ -117,9 +117,9 @@ func anotherClientGoesOn(v *visit) {
 func stopsWhenIdle(v *visit) {
 	v.do(`{"action":"stop"}`)
 	v.do(`{"action":"status"}`, "not running")
-	v.client.Idle = 100 * time.Millisecond
+	v.client.Idle = func() time.Duration { return 100 * time.Millisecond }
 	v.open(`<h1>Brief</h1>`)
-	v.client.Idle = 0
+	v.client.Idle = nil
 	testenv.Eventually(v.t, "the browser has stopped", func() bool { return v.signal("driver", "0")+v.signal("Chromium", "0") == 0 })
 	v.fails(`{"action":"snapshot"}`, "not running", "open a page")
 	v.stillWorks()

@@ -117,7 +117,7 @@ func (s *Server) approvalRequest(c *call, params api.ApprovalRequestParams) (non
 	request, err := s.options.Runner.Approvals.Post(approval.Request{
 		ID: params.ID, Session: key, Target: cmp.Or(params.Host, c.name()),
 		Script:  shellguard.Script{Text: params.Command, Dir: params.Cwd},
-		Expires: time.Now().Add(min(cmp.Or(milliseconds(params.TimeoutMs), approval.Timeout), approval.Timeout)),
+		Expires: time.Now().Add(min(cmp.Or(api.Duration(params.TimeoutMs), approval.Timeout), approval.Timeout)),
 	})
 	if err != nil {
 		return none, approvalError(err)

@@ -10,14 +10,6 @@ import (
 	"github.com/corf-dev/corf/internal/state"
 )
 
-// blamed makes a handler's errors the client's fault.
-func blamed[T any](payload T, err error) (T, error) {
-	if err != nil {
-		err = invalidUnlessKnown(err)
-	}
-	return payload, err
-}
-
 func (s *Server) cronList(_ *call, params api.CronListParams) (api.CronList, error) {
 	jobs, revision := s.cron.Jobs()
 	jobs = slices.DeleteFunc(jobs, func(job api.CronJob) bool { return !*job.Enabled && !params.IncludeDisabled })

@@ -2,13 +2,8 @@ package gateway
 
 import (
 	"cmp"
-	"crypto/rand"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -81,13 +76,6 @@ func (s *Server) answerPairing(c *call, params api.PairingParams, decision strin
 	return api.DevicePaired{RequestID: params.RequestID, Device: describeDevice(d)}, nil
 }
 
-func invalidUnlessKnown(err error) error {
-	if _, known := errors.AsType[*api.Error](err); known {
-		return err
-	}
-	return invalid("%v", err)
-}
-
 func (s *Server) deviceRemove(c *call, params api.DeviceParams) (none api.DeviceParams, err error) {
 	d, err := s.devices.Remove(params.DeviceID)
 	if err != nil {
@@ -99,30 +87,4 @@ func (s *Server) deviceRemove(c *call, params api.DeviceParams) (none api.Device
 		other.close(websocket.ClosePolicyViolation, "this device was removed")
 	}
 	return none, errAnswered
-}
-
-const linkLife = 10 * time.Minute
-
-// links are the codes that each sign one browser in.
-type links struct {
-	mu      sync.Mutex
-	expires map[[sha256.Size]byte]time.Time
-}
-
-func (s *Server) consoleLink(*call, api.None) (api.Link, error) {
-	code, expires := rand.Text(), time.Now().Add(linkLife)
-	s.links.mu.Lock()
-	defer s.links.mu.Unlock()
-	maps.DeleteFunc(s.links.expires, func(_ [sha256.Size]byte, at time.Time) bool { return time.Now().After(at) })
-	s.links.expires[sha256.Sum256([]byte(code))] = expires
-	// After the #, it reaches no server's log.
-	return api.Link{URL: s.options.URL + "/#link=" + code, Code: code, ExpiresAtMs: expires.UnixMilli()}, nil
-}
-
-func (l *links) redeem(code string) bool {
-	key := sha256.Sum256([]byte(code))
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	defer delete(l.expires, key)
-	return time.Now().Before(l.expires[key])
 }

@@ -64,7 +64,7 @@ func (c *conn) execRequest(params api.ExecParams) (runner.Request, error) {
 		Place:    place,
 		ID:       "exec-" + rand.Text(),
 		Script:   shellguard.Script{Text: params.Command},
-		Timeout:  milliseconds(params.TimeoutMs),
+		Timeout:  api.Duration(params.TimeoutMs),
 		Endless:  params.Terminal != nil && params.TimeoutMs == 0,
 		Stdin:    params.Stdin,
 		Lossless: true,

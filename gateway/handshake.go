@@ -74,10 +74,6 @@ var errProtocol = &api.Error{
 	Details: map[string]any{"code": "PROTOCOL_MISMATCH", "expectedProtocol": api.Protocol},
 }
 
-func refusal(code, detail, message string) *api.Error {
-	return &api.Error{Code: code, Message: message, Details: map[string]any{"code": detail}}
-}
-
 func (c *conn) hello() api.Hello {
 	hello := api.Hello{Type: "hello-ok", Protocol: api.Protocol}
 	hello.Server.Version, hello.Server.ConnID = version.String(), rand.Text()

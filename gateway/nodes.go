@@ -79,7 +79,7 @@ func (s *Server) nodeInvoke(c *call, params api.NodeInvokeParams) (none api.Node
 		return none, err
 	}
 	payload, err := s.nodes.Invoke(c.ctx, node.Call{
-		Request: runner.Request{Place: place, ID: strings.ToLower(rand.Text()[:12]), Timeout: milliseconds(params.TimeoutMs), Yes: params.Yes},
+		Request: runner.Request{Place: place, ID: strings.ToLower(rand.Text()[:12]), Timeout: api.Duration(params.TimeoutMs), Yes: params.Yes},
 		Node:    n, Command: params.Command, Params: params.Params, Key: params.IdempotencyKey,
 	})
 	if _, refused := errors.AsType[*runner.Refusal](err); refused {

@@ -3,16 +3,13 @@ package gateway
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"golang.org/x/time/rate"
+	"github.com/corf-dev/corf/internal/loopback"
 )
 
 // peer is what a connection's request says of where it comes from.
@@ -43,10 +40,8 @@ func peerOf(r *http.Request) peer {
 
 func hostName(host string) string { return strings.ToLower((&url.URL{Host: host}).Hostname()) }
 
-func isLoopback(name string) bool {
-	address, _ := netip.ParseAddr(name)
-	return address.IsLoopback() || name == "localhost" || strings.HasSuffix(name, ".localhost")
-}
+// isLoopback also takes the names that a browser keeps on its machine.
+func isLoopback(name string) bool { return loopback.Is(name) || strings.HasSuffix(name, ".localhost") }
 
 // sameSite keeps other sites' pages out, also those whose name was made to lead here.
 func (s *Server) sameSite(next http.Handler) http.Handler {
@@ -67,41 +62,4 @@ func (s *Server) sameSite(next http.Handler) http.Handler {
 
 func forbid(w http.ResponseWriter, what, name string) {
 	http.Error(w, fmt.Sprintf("the %s %q is not this gateway's: if it should be, add its name to gateway.hosts in corf.yaml", what, name), http.StatusForbidden)
-}
-
-// An address may fail this often at once, and then once in each interval.
-const (
-	maxFailures     = 10
-	failureInterval = 10 * time.Second
-	maxAddresses    = 10_000
-)
-
-// failures limits guessing, by address.
-type failures struct {
-	mu       sync.Mutex
-	limiters map[string]*rate.Limiter
-}
-
-// attempt runs check unless the address has failed too often. Checks go one by one, so that many at once gain nothing.
-func (f *failures) attempt(ip string, check func() bool) (passed, locked bool) {
-	if address, err := netip.ParseAddr(ip); err == nil && address.Is6() {
-		ip = netip.PrefixFrom(address, 64).Masked().String() // one subscriber has them all
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if len(f.limiters) >= maxAddresses {
-		maps.DeleteFunc(f.limiters, func(_ string, l *rate.Limiter) bool { return l.Tokens() >= maxFailures })
-	}
-	limiter := f.limiters[ip]
-	if limiter == nil && len(f.limiters) >= maxAddresses || limiter != nil && limiter.Tokens() < 1 {
-		return false, true
-	} else if check() {
-		return true, false
-	}
-	if limiter == nil {
-		limiter = rate.NewLimiter(rate.Every(failureInterval), maxFailures)
-		f.limiters[ip] = limiter
-	}
-	limiter.Allow()
-	return false, false
 }

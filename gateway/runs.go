@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/corf-dev/corf/internal/api"
 	"github.com/corf-dev/corf/internal/config"
@@ -39,7 +38,7 @@ func (s *Server) agent(c *call, params api.AgentParams) (none api.RunStatus, err
 	if err != nil {
 		return none, err
 	}
-	input := runtime.Input{RunID: params.IdempotencyKey, Session: key, Text: params.Message, Timeout: milliseconds(params.Timeout * 1000)}
+	input := runtime.Input{RunID: params.IdempotencyKey, Session: key, Text: params.Message, Timeout: api.Duration(params.Timeout * 1000)}
 	if input.Attachments, err = decodeAttachments(params.Attachments); err != nil {
 		return none, err
 	}
@@ -112,7 +111,7 @@ func (s *Server) agentWait(c *call, params api.AgentWaitParams) (api.AgentWaited
 	if run == nil {
 		return waited, invalid("unknown run id")
 	}
-	ctx, cancel := context.WithTimeout(c.ctx, milliseconds(*cmp.Or(params.TimeoutMs, new(int64(30_000)))))
+	ctx, cancel := context.WithTimeout(c.ctx, api.Duration(*cmp.Or(params.TimeoutMs, new(int64(30_000)))))
 	defer cancel()
 	_, _ = run.Wait(ctx)
 	if outcome, ended := run.Outcome(); ended {
@@ -132,9 +131,4 @@ func (s *Server) chatAbort(c *call, params api.ChatAbortParams) (api.ChatAborted
 	}
 	ids := s.options.Runtime.Abort(c.ctx, key, params.RunID)
 	return api.ChatAborted{OK: true, Aborted: len(ids) > 0, RunIDs: ids}, nil
-}
-
-// milliseconds converts a client's number without overflowing.
-func milliseconds[N int64 | float64](n N) time.Duration {
-	return time.Duration(max(min(float64(n), 1e12), -1) * float64(time.Millisecond))
 }

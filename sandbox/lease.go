@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,10 +71,10 @@ func (m *Manager) saveLeases() error {
 
 func (m *Manager) namePrefix() string { return "corf-" + m.installation + "-" }
 
-// Processes lists those of the named sandbox, which does not count as using it.
-func (m *Manager) Processes(ctx context.Context, name string) ([]Status, error) {
-	for _, s := range m.matching(func(s *Sandbox) bool { return s.lease.Name == name && s.state == ready }) {
-		return s.Processes(ctx)
+// Peek returns a sandbox whose lease matches, or nil. That is no use of it: it is not to be released, and may go at any time.
+func (m *Manager) Peek(match func(Lease) bool) *Sandbox {
+	for _, s := range m.matching(func(s *Sandbox) bool { return s.state == ready && match(s.lease) }) {
+		return s
 	}
-	return nil, ErrGone
+	return nil
 }

@@ -27,11 +27,3 @@ func (m *Manager) Usage(ctx context.Context) map[Lease]Usage {
 	asking.Wait()
 	return all
 }
-
-// Peek returns a sandbox whose lease matches, or nil. That is no use of it: it is not to be released, and may go at any time.
-func (m *Manager) Peek(match func(Lease) bool) *Sandbox {
-	for _, s := range m.matching(func(s *Sandbox) bool { return s.state == ready && match(s.lease) }) {
-		return s
-	}
-	return nil
-}

@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -15,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corf-dev/corf/internal/api"
+	"github.com/corf-dev/corf/internal/regular"
 	"github.com/corf-dev/corf/sandbox"
 )
 
@@ -133,16 +132,9 @@ func (a *app) fetch(ctx context.Context, source api.FileParams, root *os.Root, n
 
 // fetchFile replaces the local file only once all of the new one has come.
 func (a *app) fetchFile(ctx context.Context, source api.FileParams, root *os.Root, name string) error {
-	partial := ".corf-" + rand.Text()
-	file, err := root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return fmt.Errorf("cannot write in %s: %w", root.Name(), errors.Unwrap(err))
-	}
-	defer func() { _ = root.Remove(partial) }()
-	var info sandbox.FileInfo
-	err = a.stream(ctx, streams{stdout: file}, "file.read", source, &info)
-	if err := errors.Join(err, file.Chmod(info.Mode&0o755), file.Close()); err != nil {
-		return err
-	}
-	return root.Rename(partial, name)
+	return regular.Replace(root, name, func(file *os.File) error {
+		var info sandbox.FileInfo
+		err := a.stream(ctx, streams{stdout: file}, "file.read", source, &info)
+		return cmp.Or(err, file.Chmod(info.Mode&0o755))
+	})
 }

@@ -1,14 +1,10 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
-	"strings"
-	"text/tabwriter"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -16,7 +12,6 @@ import (
 	"github.com/corf-dev/corf/internal/config"
 	"github.com/corf-dev/corf/internal/session"
 	"github.com/corf-dev/corf/internal/state"
-	"github.com/corf-dev/corf/internal/text"
 )
 
 func (a *app) sessionFlag(command *cobra.Command) {
@@ -67,33 +62,4 @@ func oneScript(command *cobra.Command, args []string) error {
 		return errors.New("the script is not UTF-8: write other bytes as escapes, such as $'\\xff'")
 	}
 	return nil
-}
-
-func printJSON(v any) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
-}
-
-// printList prints items as JSON, or as a table whose columns header names.
-func printList[T any](a *app, items []T, header string, row func(T) []string) error {
-	if a.json {
-		return printJSON(items)
-	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, strings.Join(strings.Fields(header), "\t"))
-	for _, item := range items {
-		cells := row(item)
-		for i := range cells {
-			cells[i] = cell(cells[i])
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	return table.Flush()
-}
-
-// cell shows text that cannot be trusted on one line.
-func cell(s string) string {
-	return strings.NewReplacer("\n", `\n`, "\t", " ").Replace(text.Visible(s))
 }

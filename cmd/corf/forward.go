@@ -39,10 +39,11 @@ free one if that is taken or LOCAL is 0.`,
 			if err := a.call(command.Context(), "file.list", api.FileParams{Place: params.Place, Path: "."}, nil); err != nil {
 				return err
 			}
-			listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", local))
-			if err != nil && !chosen {
-				listener, err = net.Listen("tcp", "127.0.0.1:0")
+			listen := listenOrElsewhere
+			if chosen {
+				listen = func(address string) (net.Listener, error) { return net.Listen("tcp", address) }
 			}
+			listener, err := listen(net.JoinHostPort("127.0.0.1", local))
 			if err != nil {
 				return fmt.Errorf("%w: choose another local port, as in 0:%d", err, port)
 			}

@@ -2,10 +2,8 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 
-	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
 	"github.com/corf-dev/corf/internal/config"
@@ -59,8 +57,7 @@ If your browser is on another machine, it ends at a page that does not load.
 Paste that page's address here.
 `, address)
 	if open {
-		browser.Stdout, browser.Stderr = io.Discard, io.Discard
-		go func() { _ = browser.OpenURL(address) }() // the link is there if this fails
+		openInBrowser(address)
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corf-dev/corf/internal/state"
-	"github.com/corf-dev/corf/internal/text"
 	"github.com/corf-dev/corf/internal/version"
 )
 
@@ -82,9 +81,4 @@ func report(command *cobra.Command, err error) int {
 		return exitFailed
 	}
 	return 1
-}
-
-// notice tells the user something on stderr. It may quote models and sandboxes.
-func notice(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "corf:", text.Visible(fmt.Sprintf(format, args...)))
 }

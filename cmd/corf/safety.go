@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net"
 	"net/url"
 	"os"
 	"slices"
 
 	"github.com/corf-dev/corf/internal/config"
+	"github.com/corf-dev/corf/internal/login"
+	"github.com/corf-dev/corf/internal/loopback"
 	"github.com/corf-dev/corf/internal/state"
 )
 
@@ -40,10 +41,7 @@ func unsafeSettings(settings *config.Config) (risks []string) {
 	return risks
 }
 
-func isLoopback(address string) bool {
-	host := (&url.URL{Host: address}).Hostname()
-	return host == "localhost" || net.ParseIP(host).IsLoopback()
-}
+func isLoopback(address string) bool { return loopback.Is((&url.URL{Host: address}).Hostname()) }
 
 // looseFiles names the secrets that other users of the machine could read or change.
 func looseFiles(dir state.Dir, settings *config.Config) (risks []string) {
@@ -52,7 +50,7 @@ func looseFiles(dir state.Dir, settings *config.Config) (risks []string) {
 			risks = append(risks, fmt.Sprintf("%s has mode %04o, which is open to other users: run chmod go= on it", path, info.Mode().Perm()))
 		}
 	}
-	for _, path := range []string{string(dir), dir.TokenFile(), dir.Path("logins.json"), dir.Path("devices.json")} {
+	for _, path := range []string{string(dir), dir.TokenFile(), login.Path(dir), dir.Path("devices.json")} {
 		check(path, 0o077)
 	}
 	// An editor leaves these readable, and only their directory hides them.

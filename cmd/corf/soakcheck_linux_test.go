@@ -213,7 +213,11 @@ func (s *soak) heldCommands() (held []string) {
 	defer manager.Close()
 	jobs := s.read("jobs.json")
 	for _, lease := range manager.List() {
-		processes, _ := manager.Processes(s.t.Context(), lease.Name)
+		box := manager.Peek(func(other sandbox.Lease) bool { return other.Name == lease.Name })
+		if box == nil {
+			continue
+		}
+		processes, _ := box.Processes(s.t.Context())
 		for _, process := range processes {
 			if !strings.Contains(jobs, process.ID) {
 				held = append(held, process.ID+" in "+lease.Session)

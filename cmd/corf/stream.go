@@ -2,12 +2,9 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"os"
 
 	"github.com/corf-dev/corf/internal/api"
-	"github.com/corf-dev/corf/internal/text"
 )
 
 // streams says where a call's data comes from and goes. What is nil is not used.
@@ -103,5 +100,3 @@ func (s *streams) copy(to io.Writer, data io.Reader) error {
 	_, err := io.CopyBuffer(struct{ io.Writer }{to}, data, s.buf)
 	return err
 }
-
-func showProgress(line string) { fmt.Fprintln(os.Stderr, "  |", text.Visible(line)) }

@@ -5,7 +5,10 @@
 // A member is required unless its tag says omitempty or omitzero.
 package api
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Protocol is the version that the gateway speaks.
 const Protocol = 4
@@ -72,4 +75,9 @@ type None struct{}
 // Tick is the payload of "tick", which shows that the gateway is still there.
 type Tick struct {
 	TS int64 `json:"ts"`
+}
+
+// Duration converts the milliseconds of a frame without overflowing. Any negative number stays negative.
+func Duration[N int64 | float64](milliseconds N) time.Duration {
+	return time.Duration(max(min(float64(milliseconds), 1e12), -1) * float64(time.Millisecond))
 }

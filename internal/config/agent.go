@@ -4,15 +4,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"maps"
-	"path"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/corf-dev/corf/internal/session"
-
-	"github.com/corf-dev/corf/internal/text"
 )
 
 // The values of an agent's thinking and queue, which a session can override.
@@ -67,46 +61,4 @@ func (c *Config) AgentFor(key session.Key) (Agent, error) {
 		agent.Workspace, agent.Targets = c.dir.Path("guests", fmt.Sprintf("%.16x", sha256.Sum256([]byte(key)))), nil
 	}
 	return agent, err
-}
-
-// ToolPolicy holds names, globs and groups of tools. Deny wins, and an Allow that is not empty denies the rest.
-type ToolPolicy struct {
-	Allow []string `yaml:"allow"`
-	Deny  []string `yaml:"deny"`
-}
-
-// toolGroups are OpenClaw's, and between them name every tool.
-var toolGroups = map[string][]string{
-	"group:runtime":    {"exec", "process"},
-	"group:fs":         {"read", "write", "edit", "apply_patch"},
-	"group:sessions":   {"sessions_list", "sessions_history", "sessions_send", "sessions_spawn"},
-	"group:memory":     {"memory_search", "memory_get"},
-	"group:web":        {"web_fetch"},
-	"group:ui":         {"browser"},
-	"group:automation": {"cron"},
-	"group:messaging":  {"message"},
-	"group:nodes":      {"nodes"},
-}
-
-// Permits reports whether an agent has a tool.
-func (p ToolPolicy) Permits(tool string) bool {
-	names := func(pattern string) bool { return namesTool(pattern, tool) }
-	return !slices.ContainsFunc(p.Deny, names) && (len(p.Allow) == 0 || slices.ContainsFunc(p.Allow, names))
-}
-
-func namesTool(pattern, tool string) bool {
-	pattern = strings.ToLower(strings.TrimSpace(pattern))
-	matches, _ := path.Match(pattern, tool)
-	return matches || slices.Contains(toolGroups[pattern], tool) || pattern == "bash" && tool == "exec"
-}
-
-// validate refuses a pattern that names nothing, since a misspelt denial would deny nothing.
-func (p ToolPolicy) validate(s *source, key string) {
-	tools := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(toolGroups))...)))
-	for _, pattern := range slices.Concat(p.Allow, p.Deny) {
-		if !slices.ContainsFunc(tools, func(tool string) bool { return namesTool(pattern, tool) }) {
-			known := slices.Concat(tools, slices.Sorted(maps.Keys(toolGroups)))
-			s.fail(key, "%q names no tool; did you mean %q?", pattern, known[text.Nearest(pattern, known)])
-		}
-	}
 }

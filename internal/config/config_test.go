@@ -100,6 +100,7 @@ func TestMistakesNameTheirLineAndTheCure(t *testing.T) {
 		"targets: {a: {kind: ssh}}":                  "needs a host",
 		"agents: {main: {target: nowhere}}":          `there is no target "nowhere"`,
 		"agents: {main: {model: qwen3}}":             "write provider/model",
+		"agents: {main: {subagents: {model: a/b}}}":  `subagents.model: there is no provider "a"`,
 		"agents: {main: {workspace: .}}":             "commands could read the token",
 		"agents: {../x: {}}":                         "only letters, digits",
 		"agents: {main: {tools: {deny: [exce]}}}":    `"exce" names no tool; did you mean "exec"?`,

@@ -53,3 +53,16 @@ func (g *Gateway) validate(s *source, dir state.Dir) {
 		s.fail("gateway.hosts", "%q is not a host's name: leave the scheme and the port out", g.Hosts[i])
 	}
 }
+
+// Hooks lets other programs start a turn over HTTP, with a token that can do nothing else.
+type Hooks struct {
+	Token string `yaml:"token"`
+}
+
+const minHookToken = 16
+
+func (c *Config) validateHooks(s *source) {
+	if token := c.Hooks.Token; token != "" && (len(token) < minHookToken || token == c.Gateway.Password) {
+		s.fail("hooks.token", "give it a secret of its own, of at least %d characters: `openssl rand -hex 32` makes one", minHookToken)
+	}
+}

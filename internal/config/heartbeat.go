@@ -35,20 +35,8 @@ func (h Heartbeat) Active(t time.Time) (bool, error) {
 	return schedule.Within(t, zone, start, end), nil
 }
 
-// Hooks lets other programs start a turn over HTTP, with a token that can do nothing else.
-type Hooks struct {
-	Token string `yaml:"token"`
-}
-
-const minHookToken = 16
-
-func (c *Config) validateSchedules(s *source) {
-	for id, agent := range c.Agents {
-		if _, err := agent.Heartbeat.Active(time.Now()); err != nil {
-			s.fail("agents."+id+".heartbeat.activeHours", "%v", err)
-		}
-	}
-	if token := c.Hooks.Token; token != "" && (len(token) < minHookToken || token == c.Gateway.Password) {
-		s.fail("hooks.token", "give it a secret of its own, of at least %d characters: `openssl rand -hex 32` makes one", minHookToken)
+func (h Heartbeat) validate(s *source, key string) {
+	if _, err := h.Active(time.Now()); err != nil {
+		s.fail(key+".activeHours", "%v", err)
 	}
 }

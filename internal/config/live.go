@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/corf-dev/corf/internal/login"
 	"github.com/corf-dev/corf/internal/state"
 )
 
@@ -45,7 +46,7 @@ func (l *Live) Problem() error {
 // content covers the logins too, which give providers.
 func (l *Live) content() [2]string {
 	config, _ := os.ReadFile(l.dir.Config())
-	logins, _ := os.ReadFile(l.dir.Path("logins.json"))
+	logins, _ := os.ReadFile(login.Path(l.dir))
 	return [2]string{string(config), string(logins)}
 }
 

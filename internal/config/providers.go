@@ -13,6 +13,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/corf-dev/corf/internal/login"
+	"github.com/corf-dev/corf/internal/loopback"
 	"github.com/corf-dev/corf/internal/state"
 )
 
@@ -213,6 +214,5 @@ func isLocal(address string) bool {
 	if err != nil {
 		return false
 	}
-	ip := net.ParseIP(u.Hostname())
-	return u.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
+	return loopback.Is(u.Hostname()) || net.ParseIP(u.Hostname()).IsUnspecified()
 }

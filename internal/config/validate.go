@@ -29,7 +29,7 @@ func (c *Config) validate(s *source, dir state.Dir) {
 	validateNames(s, "targets", c.Targets)
 	c.Gateway.validate(s, dir)
 	c.validateBindings(s)
-	c.validateSchedules(s)
+	c.validateHooks(s)
 	for id, agent := range c.Agents {
 		c.validateAgent(s, dir, id, agent)
 	}
@@ -69,8 +69,12 @@ func (c *Config) validateAgent(s *source, dir state.Dir, id string, agent Agent)
 		s.fail(key+".workspace", "it holds the state directory, so commands could read the token: name a directory beside or below that")
 	}
 	agent.Tools.validate(s, key+".tools")
+	agent.Heartbeat.validate(s, key+".heartbeat")
 	if agent.Model != "" {
 		c.validateModel(s, key+".model", agent.Model)
+	}
+	if agent.Subagents.Model != "" {
+		c.validateModel(s, key+".subagents.model", agent.Subagents.Model)
 	}
 	for _, ref := range agent.Fallbacks {
 		c.validateModel(s, key+".fallbacks", ref)

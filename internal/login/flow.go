@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/oauth2"
+
+	"github.com/corf-dev/corf/internal/loopback"
 )
 
 const patience = 10 * time.Minute
@@ -77,7 +79,7 @@ func (f *flow) listen() (stop func(), err error) {
 		return nil, err
 	}
 	host := redirect.Hostname()
-	if redirect.Scheme != "http" || host != "localhost" && !net.ParseIP(host).IsLoopback() {
+	if redirect.Scheme != "http" || !loopback.Is(host) {
 		return func() {}, nil
 	}
 	anyPort := cmp.Or(redirect.Port(), "0") == "0"

@@ -3,7 +3,6 @@ package mirror
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,6 +10,8 @@ import (
 	"path"
 	"syscall"
 
+	"github.com/corf-dev/corf/internal/regular"
+	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/sandbox"
 )
 
@@ -36,14 +37,9 @@ func (l local) ReadDir(_ context.Context, name string) ([]sandbox.FileInfo, erro
 }
 
 func (l local) Open(_ context.Context, name string) (io.ReadCloser, sandbox.FileInfo, error) {
-	file, err := l.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, info, err := regular.Open(l.root, name)
 	if err != nil {
 		return nil, sandbox.FileInfo{}, err
-	}
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		file.Close()
-		return nil, sandbox.FileInfo{}, errors.New("it is not a regular file")
 	}
 	return file, describe(info), nil
 }
@@ -52,17 +48,10 @@ func (l local) WriteFile(_ context.Context, name string, mode fs.FileMode, conte
 	if err := l.makeDirs(path.Dir(name)); err != nil {
 		return err
 	}
-	tempName := path.Join(path.Dir(name), ".corf-"+rand.Text())
-	temp, err := l.root.OpenFile(tempName, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = l.root.Remove(tempName) }()
-	_, err = io.Copy(temp, content)
-	if err := cmp.Or(err, temp.Sync(), temp.Close(), l.giveToOwner(tempName)); err != nil {
-		return err
-	}
-	return l.root.Rename(tempName, name)
+	return regular.Replace(l.root, name, func(file *os.File) error {
+		_, err := io.Copy(file, content)
+		return cmp.Or(err, file.Chmod(mode), file.Sync(), file.Chown(state.Owner(l.root)))
+	})
 }
 
 func (l local) RemoveFile(_ context.Context, name string) error { return l.root.Remove(name) }
@@ -71,15 +60,6 @@ func (l local) makeDirs(dir string) error {
 	if _, err := l.root.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == "." {
 		return err
 	}
-	return cmp.Or(l.makeDirs(path.Dir(dir)), l.root.MkdirAll(dir, 0o755), l.giveToOwner(dir))
-}
-
-// giveToOwner keeps what a root gateway writes open to commands, which run as the workspace's owner.
-func (l local) giveToOwner(name string) error {
-	top, err := l.root.Stat(".")
-	if err != nil || os.Getuid() != 0 {
-		return err
-	}
-	owner := top.Sys().(*syscall.Stat_t)
-	return l.root.Lchown(name, int(owner.Uid), int(owner.Gid))
+	uid, gid := state.Owner(l.root)
+	return cmp.Or(l.makeDirs(path.Dir(dir)), l.root.MkdirAll(dir, 0o755), l.root.Lchown(dir, uid, gid))
 }

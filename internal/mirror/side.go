@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corf-dev/corf/internal/regular"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/sandbox"
 )
@@ -36,7 +37,7 @@ type Files interface {
 func isMirrored(name string) bool {
 	top, _, _ := strings.Cut(name, "/")
 	base := path.Base(name)
-	isTemporary := strings.HasPrefix(base, ".corf-")
+	isTemporary := strings.HasPrefix(base, regular.PartialPrefix)
 	return slices.Contains(state.BootstrapFiles, name) || (top == memory || top == skills) && base != ".git" && !isTemporary
 }
 

@@ -39,33 +39,40 @@ func (c *Command) Wait(ctx context.Context, offset int64, receive func(sandbox.C
 	status, err := c.Process.Wait(ctx, offset, receive)
 	switch {
 	case errors.Is(err, sandbox.ErrGone):
-		c.recordEnd("lost", err.Error(), nil)
-	case err != nil:
-	case status.Exit.TimedOut:
-		c.recordEnd("timed out", "", status.Exit)
-	case status.Exit.Killed:
-		c.recordEnd("killed", "", status.Exit)
-	default:
-		c.recordEnd(strconv.Itoa(status.Exit.Code), DescribeLimit(*status.Exit), status.Exit)
+		c.recordFault("lost", err)
+	case err == nil:
+		c.recordExit(*status.Exit)
 	}
 	return status, err
 }
 
-// recordEnd takes an exit status or a word as the outcome. There is no exit if the guest told of none.
-func (c *Command) recordEnd(outcome, detail string, exit *sandbox.Exit) {
+func (c *Command) recordExit(exit sandbox.Exit) {
+	outcome, label := strconv.Itoa(exit.Code), "error"
+	switch {
+	case exit.TimedOut:
+		outcome, label = "timed out", "timed out"
+	case exit.Killed:
+		outcome, label = "killed", "killed"
+	case exit.Code == 0:
+		label = "ok"
+	}
+	limit := DescribeLimit(exit)
 	c.ended.Do(func() {
-		c.runner.running.remove(c)
-		c.runner.recordPast(c.place, audit.Event{Kind: audit.Exit, ID: c.id, Outcome: outcome, Detail: detail})
-		if outcome == "0" {
-			outcome = "ok"
-		} else if _, err := strconv.Atoi(outcome); err == nil {
-			outcome = "error"
-		}
-		metrics.Execs.Count(outcome)
-		if exit != nil && DescribeLimit(*exit) != "" {
+		if c.recordEnd(outcome, label, limit); limit != "" {
 			metrics.LimitsReached.Count(exit.Limit)
 		}
 	})
+}
+
+// recordFault is for an end of which the guest has told no exit.
+func (c *Command) recordFault(outcome string, cause error) {
+	c.ended.Do(func() { c.recordEnd(outcome, outcome, cause.Error()) })
+}
+
+func (c *Command) recordEnd(outcome, label, detail string) {
+	c.runner.running.remove(c)
+	c.runner.recordPast(c.place, audit.Event{Kind: audit.Exit, ID: c.id, Outcome: outcome, Detail: detail})
+	metrics.Execs.Count(label)
 }
 
 // Abandon ends the command's whole process tree after Wait failed with cause, and returns that.
@@ -79,7 +86,7 @@ func (c *Command) Abandon(cause error) error {
 	if err := c.Kill(ctx); err != nil {
 		return errors.Join(cause, err)
 	}
-	c.recordEnd("killed", cause.Error(), nil)
+	c.recordFault("killed", cause)
 	return cause
 }
 

@@ -75,7 +75,7 @@ func (r *Runner) Start(ctx context.Context, request Request) (*Command, error) {
 	if err = r.record(request.Place, audit.Event{Kind: audit.Command, ID: request.ID, Subject: spell(request.Script)}); err == nil {
 		// Once asked for, the command may run, so its caller must get the handle that ends it.
 		if _, err = box.Start(context.WithoutCancel(ctx), request.command(script, g.target.Secrets)); err != nil {
-			command.recordEnd("failed", err.Error(), nil)
+			command.recordFault("failed", err)
 		}
 	}
 	if err != nil {

@@ -31,7 +31,11 @@ func (r *Runner) Sweep(ctx context.Context, wants func(key session.Key, id strin
 	defer sweeping.Wait()
 	for _, lease := range r.Sandboxes.List() {
 		place := Place{Session: session.Key(lease.Session), Target: lease.Target, Actor: "gateway"}
-		processes, _ := r.Sandboxes.Processes(ctx, lease.Name) // what cannot be reached meets its timeout
+		box := r.Sandboxes.Peek(func(other sandbox.Lease) bool { return other.Name == lease.Name })
+		if box == nil {
+			continue
+		}
+		processes, _ := box.Processes(ctx) // what cannot be reached meets its timeout
 		for _, process := range processes {
 			if kind, owner, noted := strings.Cut(process.Note, " "); noted && owner != boot {
 				sweeping.Go(func() {

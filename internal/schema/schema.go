@@ -65,7 +65,7 @@ func resolve[T any]() *jsonschema.Resolved {
 	return ready
 }
 
-// Of is [For] for a type that is known only as a value.
+// Of returns the schema of a type that is known only as a value.
 func Of(t reflect.Type) *jsonschema.Schema {
 	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[json.RawMessage]():    {},

@@ -8,6 +8,9 @@ import (
 	"github.com/corf-dev/corf/internal/store"
 )
 
+// MinToken is the length of 256 bits in base64, their shortest usual spelling.
+const MinToken = 43
+
 // TokenFromEnv returns the gateway's token if the environment sets it, and the variable's name.
 func TokenFromEnv() (token, variable string) {
 	for _, variable := range []string{"CORF_GATEWAY_TOKEN", "OPENCLAW_GATEWAY_TOKEN"} {
@@ -30,8 +33,7 @@ func (d Dir) Token() (token string, err error) {
 			return "", err
 		}
 	}
-	// 43 characters of base64 are the shortest usual spelling of 256 bits.
-	if len(token) < 43 {
+	if len(token) < MinToken {
 		return "", fmt.Errorf("the token in %s is too short to hold 256 bits: make one with `openssl rand -hex 32`", source)
 	}
 	return token, nil

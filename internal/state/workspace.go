@@ -1,13 +1,14 @@
 package state
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/corf-dev/corf/internal/regular"
 )
 
 // unprivileged is the user and group to which a root gateway gives its workspaces.
@@ -56,6 +57,16 @@ func (d Dir) PrepareWorkspace(path string) error {
 	})
 }
 
+// Owner returns whom a root gateway gives what it writes in a workspace, so that commands can change that.
+// For any other gateway it is -1, which to chown means no change.
+func Owner(workspace *os.Root) (uid, gid int) {
+	top, err := workspace.Stat(".")
+	if err != nil || os.Getuid() != 0 {
+		return -1, -1
+	}
+	return owner(top)
+}
+
 func owner(info fs.FileInfo) (uid, gid int) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return int(stat.Uid), int(stat.Gid)
@@ -69,13 +80,10 @@ func ReadWorkspaceFile(workspace, name string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer root.Close()
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, _, err := regular.Open(root, name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, errors.New(name + " is not a regular file")
-	}
 	return io.ReadAll(io.LimitReader(file, limit))
 }

@@ -55,17 +55,14 @@ func (b *Backend) List(context.Context, string) ([]string, error) {
 
 // Dial implements [sandbox.Backend].
 func (b *Backend) Dial(ctx context.Context, name string) (io.ReadWriteCloser, error) {
-	guest, err := unixsock.Dial(ctx, b.path(name, "socket"))
+	conn, err := wire.DialLocal(ctx, b.path(name, "socket"))
 	if unixsock.IsAbsent(err) {
 		if log, _ := os.ReadFile(b.path(name, "log")); len(log) > 0 {
 			return nil, fmt.Errorf("%w: %.500s", sandbox.ErrGone, strings.TrimSpace(string(log)))
 		}
 		return nil, sandbox.ErrGone
-	} else if err != nil {
-		return nil, err
 	}
-	defer guest.Close()
-	return wire.HandOverPair(guest)
+	return conn, err
 }
 
 // Remove implements [sandbox.Backend].

@@ -34,28 +34,6 @@ func try(ctx context.Context, args []string) (output string, err error) {
 	return strings.TrimSpace(string(combined)), err
 }
 
-type packageManager struct {
-	install  string
-	chromium string // its packages
-}
-
-var packageManagers = []packageManager{
-	{"apt-get install -y", "chromium-headless-shell fonts-liberation"},
-	{"dnf install -y", "chromium"},
-	{"pacman -S", "chromium"},
-	{"zypper install -y", "chromium"},
-	{"apk add", "chromium"},
-}
-
-func findPackageManager() packageManager {
-	for _, manager := range packageManagers {
-		if _, err := exec.LookPath(strings.Fields(manager.install)[0]); err == nil {
-			return manager
-		}
-	}
-	return packageManagers[0]
-}
-
 func namespaceAdvice() string {
 	for _, setting := range []struct{ name, off, on string }{
 		{"kernel.apparmor_restrict_unprivileged_userns", "1", "0"},

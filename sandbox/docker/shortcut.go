@@ -57,12 +57,9 @@ func (s shortcut) take(ctx context.Context) error {
 
 // dial fails with fs.ErrNotExist if the sandbox has no shortcut.
 func (s shortcut) dial(ctx context.Context) (io.ReadWriteCloser, error) {
-	guest, err := unixsock.Dial(ctx, s.socket())
+	conn, err := wire.DialLocal(ctx, s.socket())
 	if unixsock.IsAbsent(err) && !errors.Is(err, fs.ErrNotExist) {
 		return nil, sandbox.ErrGone
-	} else if err != nil {
-		return nil, err
 	}
-	defer guest.Close()
-	return wire.HandOverPair(guest)
+	return conn, err
 }

@@ -5,15 +5,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/corf-dev/corf/internal/regular"
 )
 
 // fileSystem is what the file operations need of an [os.Root].
 type fileSystem interface {
-	OpenFile(name string, flag int, mode fs.FileMode) (*os.File, error)
+	regular.Root
 	Stat(name string) (fs.FileInfo, error)
 	MkdirAll(name string, mode fs.FileMode) error
-	Rename(from, to string) error
-	Remove(name string) error
 	Close() error
 }
 

@@ -3,7 +3,6 @@ package guest
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/corf-dev/corf/internal/regular"
 	"github.com/corf-dev/corf/sandbox/internal/wire"
 )
 
@@ -42,19 +42,11 @@ func (s *server) readFile(stream net.Conn, path string) error {
 		return err
 	}
 	defer files.Close()
-	// O_NONBLOCK, because opening a FIFO would wait for its writer.
-	file, err := files.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, info, err := regular.Open(files, name)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	if err := requireRegular(path, info); err != nil {
-		return err
-	}
 	details, content := describe(info), io.Reader(file)
 	if details.Size <= smallFile {
 		// Files of /proc and /sys tell their size only by being read.
@@ -81,7 +73,7 @@ func (s *server) writeFile(stream net.Conn, args wire.WriteArgs) error {
 	defer files.Close()
 	mode := fs.FileMode(0o644)
 	if info, err := files.Stat(name); err == nil {
-		if err := requireRegular(args.Path, info); err != nil {
+		if err := regular.Require(args.Path, info); err != nil {
 			return err
 		}
 		mode = info.Mode()
@@ -94,21 +86,13 @@ func (s *server) writeFile(stream net.Conn, args wire.WriteArgs) error {
 
 // replaceFile leaves path as it was unless all of size bytes arrive.
 func replaceFile(files fileSystem, path string, mode fs.FileMode, body io.Reader, size int64) error {
-	dir := filepath.Dir(path)
-	if err := files.MkdirAll(dir, 0o755); err != nil {
+	if err := files.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	tempPath := filepath.Join(dir, ".corf-"+rand.Text())
-	temp, err := files.OpenFile(tempPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = files.Remove(tempPath) }()
-	_, err = io.CopyN(temp, body, size)
-	if err := cmp.Or(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return files.Rename(tempPath, path)
+	return regular.Replace(files, path, func(file *os.File) error {
+		_, err := io.CopyN(file, body, size)
+		return cmp.Or(err, file.Chmod(mode), file.Sync())
+	})
 }
 
 func (s *server) removeFile(path string) (wire.None, error) {
@@ -159,16 +143,6 @@ func (s *server) readDir(path string) ([]wire.FileInfo, error) {
 
 func describe(info fs.FileInfo) wire.FileInfo {
 	return wire.FileInfo{Name: info.Name(), Size: info.Size(), Mode: info.Mode(), ModTime: info.ModTime()}
-}
-
-func requireRegular(path string, info fs.FileInfo) error {
-	switch {
-	case info.IsDir():
-		return fmt.Errorf("%s is a directory", path)
-	case !info.Mode().IsRegular():
-		return fmt.Errorf("%s is not a regular file", path)
-	}
-	return nil
 }
 
 // withoutPath drops the name of a temporary file, which would mean nothing to the reader.

@@ -126,19 +126,8 @@ func (d machineDir) guest() (int, error) {
 
 // commands lists the processes that are marked or descend from one that is, or from the guest.
 func (d machineDir) commands(guest int) []int {
-	var found []int
-	children := map[int][]int{}
-	for _, p := range liveProcesses() {
-		switch {
-		case p.pid == guest || p.pid == os.Getpid():
-		case guest != 0 && p.parent == guest || slices.Contains(environmentOf(p.pid), d.marker()):
-			found = append(found, p.pid)
-		default:
-			children[p.parent] = append(children[p.parent], p.pid)
-		}
-	}
-	for i := 0; i < len(found); i++ {
-		found = append(found, children[found[i]]...)
-	}
-	return found
+	all := family(func(p kernelProcess) bool {
+		return guest != 0 && p.pid == guest || slices.Contains(environmentOf(p.pid), d.marker())
+	})
+	return slices.DeleteFunc(all, func(pid int) bool { return pid == guest })
 }

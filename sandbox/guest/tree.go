@@ -24,21 +24,25 @@ type tree struct {
 }
 
 func (t tree) members() []int {
-	var members []int
+	return family(func(p kernelProcess) bool { return p.session == t.session || p.tag == t.tag })
+}
+
+// family lists the live processes that match or descend from one that does, but never this one.
+func family(match func(kernelProcess) bool) (pids []int) {
 	children := map[int][]int{}
 	for _, p := range liveProcesses() {
 		switch {
 		case p.pid == os.Getpid():
-		case p.session == t.session || p.tag == t.tag:
-			members = append(members, p.pid)
+		case match(p):
+			pids = append(pids, p.pid)
 		default:
 			children[p.parent] = append(children[p.parent], p.pid)
 		}
 	}
-	for i := 0; i < len(members); i++ {
-		members = append(members, children[members[i]]...)
+	for i := 0; i < len(pids); i++ {
+		pids = append(pids, children[pids[i]]...)
 	}
-	return members
+	return pids
 }
 
 func (t tree) signal(signal syscall.Signal) (found bool) {

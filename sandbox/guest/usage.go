@@ -16,19 +16,13 @@ const clockTick = 10 * time.Millisecond
 
 // measure adds up the guest and its descendants, since not every sandbox has a cgroup. Without /proc it only counts them.
 func measure(wire.None) (usage wire.Usage, _ error) {
-	children := map[int][]int{}
-	for _, p := range liveProcesses() {
-		children[p.parent] = append(children[p.parent], p.pid)
-	}
-	members := []int{os.Getpid()}
-	for i := 0; i < len(members); i++ {
-		pid := members[i]
-		members = append(members, children[pid]...)
-		delete(children, pid)
+	self := os.Getpid()
+	members := family(func(p kernelProcess) bool { return p.parent == self })
+	for _, pid := range append(members, self) {
 		usage.Memory += proportionalMemory(pid)
 		usage.CPU += cpuTime(pid)
 	}
-	usage.Processes = len(members) - 1
+	usage.Processes = len(members)
 	return usage, nil
 }
 

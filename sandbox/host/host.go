@@ -84,14 +84,11 @@ func (b *Backend) List(_ context.Context, installation string) ([]string, error)
 
 // Dial implements [sandbox.Backend].
 func (b *Backend) Dial(ctx context.Context, name string) (io.ReadWriteCloser, error) {
-	guest, err := unixsock.Dial(ctx, b.path(name, machine.Socket))
+	conn, err := wire.DialLocal(ctx, b.path(name, machine.Socket))
 	if unixsock.IsAbsent(err) {
 		return nil, sandbox.ErrGone
-	} else if err != nil {
-		return nil, err
 	}
-	defer guest.Close()
-	return wire.HandOverPair(guest)
+	return conn, err
 }
 
 // Remove implements [sandbox.Backend].

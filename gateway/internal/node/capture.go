@@ -36,19 +36,14 @@ func capture(command string, encoded json.RawMessage) (errand runner.Errand, tak
 		errand.Use = "take a photo with the " + camera
 	case "camera.clip":
 		params.DurationMs, params.IncludeAudio = cmp.Or(params.DurationMs, 3_000), cmp.Or(params.IncludeAudio, new(true))
-		errand.Use = fmt.Sprintf("film with the %s for %v", camera, milliseconds(params.DurationMs))
+		errand.Use = fmt.Sprintf("film with the %s for %v", camera, api.Duration(params.DurationMs))
 	default:
 		params.DurationMs, params.IncludeAudio = cmp.Or(params.DurationMs, 10_000), cmp.Or(params.IncludeAudio, new(false))
-		errand.Use = fmt.Sprintf("record the screen for %v", milliseconds(params.DurationMs))
+		errand.Use = fmt.Sprintf("record the screen for %v", api.Duration(params.DurationMs))
 	}
 	if *params.IncludeAudio {
 		errand.Use += ", with the microphone on"
 	}
 	errand.Params, err = json.Marshal(params)
-	return errand, milliseconds(params.DelayMs + params.DurationMs), err
-}
-
-// milliseconds does not overflow.
-func milliseconds(n int64) time.Duration {
-	return time.Duration(max(min(n, 1e12), -1)) * time.Millisecond
+	return errand, api.Duration(params.DelayMs + params.DurationMs), err
 }

@@ -62,7 +62,7 @@ func (h *Hub) act(ctx context.Context, call runtime.ToolCall, args toolArgs) (no
 	case "pending", "approve", "reject":
 		return none, errors.New("only the owner pairs a node, with `corf nodes`")
 	}
-	request := runner.Request{Place: call.Place, ID: call.ID, Timeout: milliseconds(args.TimeoutMs), Asking: runner.AskDurably, Stored: call.Stored}
+	request := runner.Request{Place: call.Place, ID: call.ID, Timeout: api.Duration(args.TimeoutMs), Asking: runner.AskDurably, Stored: call.Stored}
 	// The node may have gone while an ask waited through a restart.
 	defer func() { _ = h.runner.Approvals.Withdraw(ctx, call.ID) }()
 	node, err := h.Find(args.Node)

@@ -2,9 +2,7 @@ package tool
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,7 +12,6 @@ import (
 	"github.com/corf-dev/corf/internal/metrics"
 	"github.com/corf-dev/corf/internal/runner"
 	"github.com/corf-dev/corf/internal/schema"
-	"github.com/corf-dev/corf/internal/secret"
 	"github.com/corf-dev/corf/runtime/internal/model"
 )
 
@@ -24,7 +21,7 @@ const browserDescription = "Use a real browser. A page comes as a tree; act on a
 
 // Browser returns the browser tool.
 func Browser(r *runner.Runner) Tool {
-	client := &browser.Client{Idle: time.Duration(r.Config().Browser.Idle)}
+	client := &browser.Client{Idle: func() time.Duration { return time.Duration(r.Config().Browser.Idle) }}
 	return Tool{
 		Tool: model.Tool{Name: "browser", Description: browserDescription, Parameters: schema.Encoded[browser.Request]()},
 		// The browser takes more than its schema says, such as a ref written as a number.
@@ -56,11 +53,8 @@ func browse(ctx context.Context, r *runner.Runner, client *browser.Client, call 
 		}
 	}
 	// An app in the sandbox may show the secrets that its command was given.
-	secrets := secret.NewSet(slices.Collect(maps.Values(r.Config().Targets[session.Target()].Secrets))...)
-	if result.Text = secrets.Mask(done.Text); err != nil {
-		err = errors.New(secrets.Mask(err.Error()))
-	}
-	return result, err
+	result.Text = done.Text
+	return masked(r.Config().Targets[session.Target()], result, err)
 }
 
 // describeAction is for the audit log. It leaves out what is typed, which may be a password.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corf-dev/corf/internal/config"
 	"github.com/corf-dev/corf/internal/runner"
 	"github.com/corf-dev/corf/internal/secret"
 	"github.com/corf-dev/corf/sandbox"
@@ -36,8 +37,12 @@ func (a targetArgs) withFiles(ctx context.Context, r *runner.Runner, call Call, 
 	defer box.Release()
 	result, err = use(files{r, call.Place, box})
 	result.Details = detailsOf(box)
-	// The guest masks the target's secrets only in the output of commands.
-	secrets := secret.NewSet(slices.Collect(maps.Values(r.Config().Targets[call.Target].Secrets))...)
+	return masked(r.Config().Targets[call.Target], result, err)
+}
+
+// masked hides a target's secrets, which the guest does only in the output of commands.
+func masked(target config.Target, result Result, err error) (Result, error) {
+	secrets := secret.NewSet(slices.Collect(maps.Values(target.Secrets))...)
 	if result.Text = secrets.Mask(result.Text); err != nil {
 		err = errors.New(secrets.Mask(err.Error()))
 	}

@@ -1,12 +1,15 @@
 package wire
 
 import (
+	"context"
 	"errors"
 	"net"
 	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/corf-dev/corf/internal/unixsock"
 )
 
 // The files that a guest makes in its hatch: a socket, if it can, and then a sign that it has tried.
@@ -44,8 +47,13 @@ func TakeOver(conn *net.UnixConn) (in, out *os.File, err error) {
 	return os.NewFile(uintptr(fds[0]), "in"), os.NewFile(uintptr(fds[1]), "out"), nil
 }
 
-// HandOverPair connects to the guest behind conn from the same machine.
-func HandOverPair(conn *net.UnixConn) (net.Conn, error) {
+// DialLocal connects to the guest that listens at a socket of this machine. If none does, [unixsock.IsAbsent] holds for the error.
+func DialLocal(ctx context.Context, socket string) (net.Conn, error) {
+	conn, err := unixsock.Dial(ctx, socket)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
 	syscall.ForkLock.RLock()
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
 	if err == nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
-	"time"
 
 	"github.com/corf-dev/corf/internal/schema"
 	"github.com/corf-dev/corf/internal/text"
@@ -57,5 +56,3 @@ func helper(ctx context.Context, name string, args ...string) error {
 	}
 	return nil
 }
-
-func milliseconds(n int64) time.Duration { return time.Duration(n) * time.Millisecond }

@@ -80,7 +80,7 @@ func (n *Node) serve(ctx context.Context, client *api.Client, events <-chan api.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { client.Close() })
-	for silence := 2 * milliseconds(client.Hello.Policy.TickIntervalMs); ; {
+	for silence := 2 * api.Duration(client.Hello.Policy.TickIntervalMs); ; {
 		select {
 		case event := <-events:
 			s.handle(ctx, event)
@@ -111,7 +111,7 @@ func (s *session) handle(ctx context.Context, event api.Event) {
 	}
 	switch {
 	case is(api.EventInvoke, &invocation):
-		limited, cancel := context.WithTimeout(ctx, milliseconds(invocation.TimeoutMs))
+		limited, cancel := context.WithTimeout(ctx, api.Duration(invocation.TimeoutMs))
 		s.cancels.Store(invocation.ID, cancel)
 		s.running.Go(func() {
 			defer s.cancels.Delete(invocation.ID)

@@ -35,7 +35,7 @@ func run(ctx context.Context, params api.SystemRunParams) (result api.SystemRun,
 		return result, errors.New("command names no program")
 	} else if params.TimeoutMs > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, milliseconds(params.TimeoutMs))
+		ctx, cancel = context.WithTimeout(ctx, api.Duration(params.TimeoutMs))
 		defer cancel()
 	}
 	var stdout, stderr head

@@ -8,10 +8,8 @@ import (
 	"strings"
 
 	"github.com/corf-dev/corf/internal/config"
+	"github.com/corf-dev/corf/internal/state"
 )
-
-// minToken is the length below which Corf refuses a token.
-const minToken = 43
 
 func (m *move) moveConfig() error {
 	if err := m.moveGateway(); err != nil {
@@ -80,7 +78,7 @@ func (m *move) moveToken(from value) {
 	const name = "OPENCLAW_GATEWAY_TOKEN"
 	from.raw, m.used["$"+name] = from.secret(), true
 	switch token := cmp.Or(from.text(), m.env[name]); {
-	case len(token) >= minToken:
+	case len(token) >= state.MinToken:
 		m.place("token", []byte(token+"\n"))
 	case token != "":
 		m.leave("the gateway's token", "it is too short for Corf, which makes its own in "+m.to.TokenFile())

@@ -2,7 +2,7 @@ package movein
 
 import (
 	"bytes"
-	"crypto/rand"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,9 +13,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
+	"github.com/corf-dev/corf/internal/regular"
 	"github.com/corf-dev/corf/internal/session"
+	"github.com/corf-dev/corf/internal/state"
 )
 
 func (m *move) moveFiles() error {
@@ -125,7 +126,7 @@ func compare(from, to *os.Root, name string, entry fs.DirEntry) (present bool, e
 			return false, errors.New("this link leads outside, or nowhere")
 		}
 	case 0:
-		file, err := openRegular(from, name)
+		file, _, err := regular.Open(from, name)
 		if err != nil {
 			return false, err
 		}
@@ -146,7 +147,7 @@ func fingerprint(root *os.Root, name string) []byte {
 	} else if info, err := root.Lstat(name); err == nil && info.IsDir() {
 		return []byte("directory")
 	}
-	file, err := openRegular(root, name)
+	file, _, err := regular.Open(root, name)
 	if err != nil {
 		return nil
 	}
@@ -154,18 +155,6 @@ func fingerprint(root *os.Root, name string) []byte {
 	sum := sha256.New()
 	_, _ = io.Copy(sum, file) // half a file differs
 	return sum.Sum(nil)
-}
-
-func openRegular(root *os.Root, name string) (*os.File, error) {
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		file.Close()
-		return nil, errors.New(name + " is not a regular file")
-	}
-	return file, nil
 }
 
 func (t *tree) copy() error {
@@ -182,17 +171,12 @@ func (t *tree) copy() error {
 		return err
 	}
 	defer to.Close()
-	top, err := to.Stat(".")
-	if err != nil {
-		return err
-	}
-	owner := top.Sys().(*syscall.Stat_t)
+	uid, gid := state.Owner(to)
 	for _, name := range slices.Insert(t.names, 0, ".") {
 		copied := filepath.Join(t.toTop, name)
 		err := copyEntry(from, filepath.Join(t.fromTop, name), to, copied)
-		if err == nil && os.Getuid() == 0 {
-			// Commands run as the workspace's owner.
-			err = to.Lchown(copied, int(owner.Uid), int(owner.Gid))
+		if err == nil {
+			err = to.Lchown(copied, uid, gid)
 		}
 		if err != nil {
 			return fmt.Errorf("cannot copy to %s: %w", t.to, err)
@@ -211,20 +195,17 @@ func copyEntry(from *os.Root, name string, to *os.Root, copied string) error {
 	} else if target, err := from.Readlink(name); err == nil {
 		return to.Symlink(target, copied)
 	}
-	original, err := openRegular(from, name)
+	original, _, err := regular.Open(from, name)
 	if err != nil {
 		return err
 	}
 	defer original.Close()
-	partial := filepath.Join(filepath.Dir(copied), ".importing-"+rand.Text())
-	file, err := to.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600|info.Mode()&0o100)
+	err = regular.Replace(to, copied, func(file *os.File) error {
+		_, err := io.Copy(file, original)
+		return cmp.Or(err, file.Chmod(0o600|info.Mode()&0o100))
+	})
 	if err != nil {
 		return err
 	}
-	defer to.Remove(partial) //nolint:errcheck // gone, if all went well
-	_, err = io.Copy(file, original)
-	if err := errors.Join(err, file.Close(), to.Chtimes(partial, info.ModTime(), info.ModTime())); err != nil {
-		return err
-	}
-	return to.Rename(partial, copied)
+	return to.Chtimes(copied, info.ModTime(), info.ModTime())
 }

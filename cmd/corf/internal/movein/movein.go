@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/corf-dev/corf/internal/config"
@@ -149,4 +150,11 @@ var reasons = map[string]string{
 
 	"tools.elevated": "no command leaves the sandbox unless you add a target of kind host",
 	"skills.entries": "every skill is on, and its variables belong under targets.sandbox.secrets",
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
 }

@@ -2,10 +2,7 @@ package movein
 
 import (
 	"cmp"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -104,13 +101,4 @@ func (m *move) modelRef(ref string) string {
 // primary reads a model that is given as a name, or as an object with fallbacks.
 func (m *move) primary(model value) string {
 	return m.modelRef(cmp.Or(model.text(), model.at("primary").text()))
-}
-
-// glob matches names in OpenClaw's directory, whose own path is no pattern.
-func (s *source) glob(pattern string) []string {
-	names, _ := fs.Glob(os.DirFS(s.dir), pattern)
-	for i, name := range names {
-		names[i] = filepath.Join(s.dir, name)
-	}
-	return names
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"golang.org/x/term"
-
-	"github.com/corf-dev/corf/internal/store"
 )
 
 // Prompt reads the user's messages: with editing and history on a terminal, and line by line otherwise.
@@ -93,34 +91,4 @@ func (k *editorInput) Read(p []byte) (int, error) {
 	n := copy(p, k.pending)
 	k.pending = k.pending[n:]
 	return n, nil
-}
-
-const maxHistory = 500
-
-// history is a convenience, so a file that cannot be read or written stops nothing.
-type history struct {
-	path    string
-	Version int      `json:"version"`
-	Entries []string `json:"entries"` // oldest first
-}
-
-func loadHistory(path string) *history {
-	h := &history{path: path, Version: 1}
-	if store.Load(path, 1, h) != nil {
-		h.path = ""
-	}
-	return h
-}
-
-func (h *history) Len() int        { return len(h.Entries) }
-func (h *history) At(i int) string { return h.Entries[len(h.Entries)-1-i] }
-
-func (h *history) Add(entry string) {
-	if strings.TrimSpace(entry) == "" || h.Len() > 0 && h.At(0) == entry {
-		return
-	}
-	h.Entries = append(h.Entries[max(h.Len()-maxHistory+1, 0):], entry)
-	if h.path != "" {
-		_ = store.Save(h.path, h)
-	}
 }
