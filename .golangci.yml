@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [openclaw]
+  build-tags: [cluster, openclaw]
 
 linters:
   default: standard
@@ -38,10 +38,18 @@ linters:
           files: [$all, "!**/sandbox/docker/**", "!$test"]
           deny:
             - {pkg: github.com/docker/docker, desc: only the docker back end talks to an engine}
+        cluster:
+          files: [$all, "!**/sandbox/kubernetes/**", "!$test"]
+          deny:
+            - {pkg: k8s.io, desc: only the kubernetes back end talks to a cluster}
+        core-only:
+          deny:
+            - {pkg: k8s.io/client-go/kubernetes, desc: it links every API group; use gentype}
         back-ends:
           files: [$all, "!**/cmd/corf/**", "!**/internal/testenv/**", "!$test"]
           deny:
             - {pkg: github.com/corf-dev/corf/sandbox/docker, desc: only cmd/corf wires back ends in}
+            - {pkg: github.com/corf-dev/corf/sandbox/kubernetes, desc: only cmd/corf wires back ends in}
         gpl:
           files: [$all, "!**/cmd/corf-whatsapp/**", "!**/internal/bridge/device/**", "!$test"]
           deny:

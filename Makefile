@@ -9,11 +9,13 @@ CORF  := -tags embedguests -ldflags '-s -w -X github.com/corf-dev/corf/internal/
 # What `make dist` packs; each archive holds the guests of all.
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 DIST      ?= dist
+# Helm takes only a semantic version, which a commit with no tag before it lacks.
+CHART_VERSION := $(if $(filter v%,$(VERSION)),$(VERSION:v%=%),0.0.0+$(VERSION))
 
 # Where test-openclaw installs the real OpenClaw, and bench looks for it.
 export CORF_TEST_OPENCLAW ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/corf-test/openclaw
 
-.PHONY: build whatsapp run images test test-openclaw bench lint docs dist clean FORCE
+.PHONY: build whatsapp run images deploy-images test test-openclaw test-cluster bench lint docs chart dist clean FORCE
 
 build: $(GUESTS)/linux-$(GOARCH).gz ## bin/corf, with the guest for this machine's sandboxes
 	@find $(GUESTS) -type f ! -name linux-$(GOARCH).gz -delete
@@ -28,11 +30,19 @@ run: build ## start the gateway, run a first command, open the chat
 images: build ## build the sandbox image ahead of its first use
 	@scripts/images.sh
 
+deploy-images: build ## the images for Compose and the chart; with REGISTRY=..., pushed there
+	GOOS=linux $(BUILD) -o bin/image/corf $(CORF)
+	gzip -dc $(GUESTS)/linux-$(GOARCH).gz > bin/image/corf-guest && chmod 755 bin/image/*
+	@TAGS='$(or $(TAGS),$(VERSION) latest)' scripts/deploy-images.sh
+
 test: build ## all tests, against a real engine
-	@scripts/with-services.sh scripts/test.sh
+	@scripts/with-services.sh scripts/test.sh ./...
 
 test-openclaw: ## the real OpenClaw's client against Corf, and an import of what it wrote
 	@scripts/test-openclaw.sh
+
+test-cluster: build ## the kubernetes back end, the chart and the Compose file, on a real cluster
+	@scripts/with-services.sh scripts/cluster/with.sh scripts/cluster/test.sh
 
 bench: build ## the figures of docs/performance.md
 	@EXTRA_PACKAGES=python3-doc scripts/with-services.sh go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -timeout 30m ./...
@@ -50,8 +60,15 @@ lint:
 docs: ## the pages that are made from the code
 	CORF_UPDATE=1 go test -count=1 -run Reference ./gateway ./cmd/corf
 
-dist: $(PLATFORMS:%=$(GUESTS)/%.gz) ## release archives, with checksums
-	rm -rf $(DIST)/corf-* && mkdir -p $(DIST)
+chart: ## the Helm chart's archive
+	mkdir -p $(DIST) && cp -R charts/corf $(DIST)
+	sed -e '/^#/d; s/^version: .*/version: $(CHART_VERSION)/; s/^appVersion: .*/appVersion: "$(VERSION)"/' charts/corf/Chart.yaml > $(DIST)/corf/Chart.yaml
+	COPYFILE_DISABLE=1 tar -C $(DIST) --exclude '*_test.yaml' -czf $(DIST)/corf-$(CHART_VERSION).tgz corf
+	rm -r $(DIST)/corf
+
+dist: $(PLATFORMS:%=$(GUESTS)/%.gz) ## release archives and the chart's, with checksums
+	rm -rf $(DIST)/corf-*
+	$(MAKE) chart
 	set -e; for platform in $(PLATFORMS); do \
 		name=corf-$(VERSION)-$$platform; \
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o $(DIST)/$$name/corf $(CORF); \
@@ -59,7 +76,7 @@ dist: $(PLATFORMS:%=$(GUESTS)/%.gz) ## release archives, with checksums
 		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; \
 		rm -r $(DIST)/$$name; \
 	done
-	cd $(DIST) && { sha256sum corf-*.tar.gz 2>/dev/null || shasum -a 256 corf-*.tar.gz; } > SHA256SUMS
+	cd $(DIST) && { sha256sum corf-* 2>/dev/null || shasum -a 256 corf-*; } > SHA256SUMS
 
 $(GUESTS)/%.gz: FORCE
 	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(BUILD) -buildvcs=false -ldflags '-s -w' -o $(GUESTS)/$* ./cmd/corf-guest

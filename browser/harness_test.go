@@ -37,10 +37,14 @@ type rig struct {
 	dialled []string
 }
 
+var openBackend = func(t testing.TB, dir string) sandbox.Backend {
+	return boxes.Docker(t, docker.Options{Dir: dir, Browser: true, Memory: 2 << 30, Pids: 1024})
+}
+
 func newRig(t testing.TB) *rig {
 	t.Helper()
 	dir := boxes.Dir(t)
-	return rigOn(t, dir, boxes.Docker(t, docker.Options{Dir: dir, Browser: true, Memory: 2 << 30, Pids: 1024}))
+	return rigOn(t, dir, openBackend(t, dir))
 }
 
 func rigOn(t testing.TB, dir string, backend sandbox.Backend) *rig {

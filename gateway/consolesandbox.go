@@ -18,7 +18,7 @@ func (s *Server) sandboxUsage(c *call, _ api.None) ([]api.SandboxUsage, error) {
 	for lease, usage := range s.options.Runner.Sandboxes.Usage(ctx) {
 		row := api.SandboxUsage{Name: lease.Name, MemoryBytes: usage.Memory, CPUMs: usage.CPU.Milliseconds(), Processes: usage.Processes, TS: time.Now().UnixMilli()}
 		switch name, isBrowser := config.CommandTarget(lease.Target); {
-		case s.config().Targets[name].Kind != "docker":
+		case !s.config().Targets[name].Contained():
 		case isBrowser:
 			row.MemoryLimit = int64(s.config().Browser.Memory)
 		default:

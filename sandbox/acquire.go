@@ -132,7 +132,7 @@ func (m *Manager) reach(ctx context.Context, s *Sandbox) (*Sandbox, error) {
 	}
 	s.Release()
 	if errors.Is(err, ErrGone) {
-		m.discard(s)
+		m.writeOff(s, err)
 	}
 	return nil, err
 }

@@ -53,6 +53,13 @@ func (m *Manager) discard(s *Sandbox) {
 	}
 }
 
+// writeOff discards a sandbox that was found gone. Its session may never hear why, so the log does.
+func (m *Manager) writeOff(s *Sandbox, cause error) {
+	lease := s.Lease()
+	slog.Warn("a sandbox was lost", "sandbox", lease.Name, "session", lease.Session, "error", cause)
+	m.discard(s)
+}
+
 // admit counts a new sandbox in, after making room for it on its target.
 func (m *Manager) admit(ctx context.Context, s *Sandbox) error {
 	target := s.lease.Target
@@ -133,7 +140,7 @@ func (m *Manager) tidy(ctx context.Context) {
 		lease := s.Lease()
 		idle := m.targets()[lease.Target].Idle
 		if _, err := s.connect(ctx); errors.Is(err, ErrGone) {
-			m.discard(s)
+			m.writeOff(s, err)
 		} else if lease.Session != "" && idle > 0 && time.Since(lease.LastUsed) > idle {
 			m.removeIfIdle(ctx, s)
 		}

@@ -3,6 +3,11 @@
 
 say() { echo "==> $*" >&2; }
 
+die() {
+	say "$@"
+	exit 1
+}
+
 has() { PATH=$PATH:/usr/sbin:/sbin command -v "$1" >/dev/null; }
 
 on_terminal() { [ -t 0 ] && [ -t 1 ]; }
@@ -31,6 +36,11 @@ install_packages() {
 	fi
 	as_root bash scripts/apt-install.sh "$@" >&2
 }
+
+# need PROGRAM PACKAGE... notes the packages if the program is missing, for install_needed.
+needed=()
+need() { has "$1" || needed+=("${@:2}"); }
+install_needed() { install_packages ${needed[@]+"${needed[@]}"}; }
 
 # Where no registry answers, makes the base of Corf's images from Debian's packages.
 ensure_base() {

@@ -16,8 +16,7 @@ find_node() {
 		micromamba create --yes --quiet --prefix "$dir/conda" --override-channels --channel conda-forge nodejs=24.16 >&2
 		node=$dir/conda/bin/node
 	else
-		say "OpenClaw $version needs Node 24.16 or a later 24, with npm: put those on the PATH, or micromamba, which can fetch them"
-		exit 1
+		die "OpenClaw $version needs Node 24.16 or a later 24, with npm: put those on the PATH, or micromamba, which can fetch them"
 	fi
 	ln -sf "$node" "$dir/node"
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs all tests, and lists those that skipped with their reasons. With CI=true a skip fails.
+# Runs `go test` with the arguments, and lists the tests that skipped with their reasons. With CI=true a skip fails.
 set -euo pipefail
 . scripts/lib.sh
 
@@ -11,10 +11,9 @@ fi
 
 events=$(mktemp)
 trap 'rm "$events"' EXIT
-go run gotest.tools/gotestsum@v1.13.0 --format-hide-empty-pkg --jsonfile "$events" -- $race -count=1 -timeout 20m ./...
+go run gotest.tools/gotestsum@v1.13.0 --format-hide-empty-pkg --jsonfile "$events" -- $race -count=1 -timeout 20m "$@"
 
 skipped=$(grep -c '"Action":"skip".*"Test":' "$events" || true)
 if [ "$skipped" != 0 ] && [ "${CI:-}" = true ]; then
-	say "$skipped tests skipped, and with CI=true none may"
-	exit 1
+	die "$skipped tests skipped, and with CI=true none may"
 fi

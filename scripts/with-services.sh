@@ -8,8 +8,6 @@ if [ -z "${CORF_TEST_DOCKER_HOST:-}" ] && docker info >/dev/null 2>&1; then
 	CORF_TEST_DOCKER_HOST=${DOCKER_HOST:-$(docker context inspect --format '{{.Endpoints.docker.Host}}')}
 fi
 
-missing=()
-need() { has "$1" || missing+=("${@:2}"); }
 [ -n "${CORF_TEST_DOCKER_HOST:-}" ] || need dockerd docker.io
 need bwrap bubblewrap
 need gcc gcc libc6-dev # for the race detector
@@ -24,9 +22,9 @@ need promtool prometheus
 need curl curl
 need python3 python3
 for package in ${EXTRA_PACKAGES:-}; do
-	dpkg -s "$package" >/dev/null 2>&1 || missing+=("$package")
+	dpkg -s "$package" >/dev/null 2>&1 || needed+=("$package")
 done
-install_packages ${missing[@]+"${missing[@]}"} || true
+install_needed || true
 
 scratch=$(mktemp -d)
 engine=

@@ -15,6 +15,8 @@ var commands = map[string]func(args []string) error{
 	"dial":    guest.Dial,
 	"check":   check,
 	"machine": guest.Machine,
+	"furnish": guest.Furnish,
+	"probe":   guest.Probe,
 	"browser": driver.Serve,
 }
 

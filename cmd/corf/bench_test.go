@@ -65,11 +65,11 @@ func mebibytes(b testing.TB, pid int, name string) float64 {
 	return kB / 1024
 }
 
-// The time from the model's answer to its next request, beside docker exec.
-func BenchmarkToolCall(b *testing.B) {
+// timedModel makes one call in each turn, and gives the time from that to its next request.
+func timedModel(b *testing.B) (*fakemodel.Server, <-chan time.Duration) {
 	gaps := make(chan time.Duration, 16)
 	var answered time.Time
-	in := install(b, setup{kind: "docker", target: "pool: 0", model: fakemodel.Start(b, func(r fakemodel.Request) fakemodel.Answer {
+	return fakemodel.Start(b, func(r fakemodel.Request) fakemodel.Answer {
 		if r.Step() > 0 {
 			gaps <- time.Since(answered)
 			testenv.Equal(b, r.Last(), "hi\n")
@@ -77,7 +77,13 @@ func BenchmarkToolCall(b *testing.B) {
 		}
 		answered = time.Now()
 		return fakemodel.Exec(everyday)
-	})})
+	}), gaps
+}
+
+// The time from the model's answer to its next request, beside docker exec.
+func BenchmarkToolCall(b *testing.B) {
+	model, gaps := timedModel(b)
+	in := install(b, setup{kind: "docker", target: "pool: 0", model: model})
 	name := in.container()
 	var corf, baseline samples
 	for b.Loop() {

@@ -18,6 +18,9 @@ import (
 	"github.com/corf-dev/corf/sandbox/docker"
 )
 
+// browserRequest is about what Chromium and its driver take with one page open.
+const browserRequest = 256 << 20
+
 // browserBackends returns the back ends of the agents' browsers, by the target whose sandboxes they go with.
 func browserBackends(dir state.Dir, settings *config.Config) (backends map[string]backend, err error) {
 	backends = map[string]backend{}
@@ -28,12 +31,17 @@ func browserBackends(dir state.Dir, settings *config.Config) (backends map[strin
 		case target.Kind == "bwrap":
 			backends[name] = bwrap.NewBrowser(dir.Sandboxes())
 		case target.Kind == "docker":
-			if backends[name], err = docker.New(docker.Options{
+			backends[name], err = docker.New(docker.Options{
 				Dir: dir.Sandboxes(), Browser: true, Runtime: target.Runtime,
 				Memory: int64(settings.Browser.Memory), CPUs: target.CPUs, Pids: settings.Browser.Pids,
-			}); err != nil {
-				return nil, err
-			}
+			})
+		case target.Kind == "kubernetes":
+			target.Image, target.Memory = target.Kubernetes.BrowserImage, settings.Browser.Memory
+			target.Kubernetes.Requests.Memory = max(target.Kubernetes.Requests.Memory, browserRequest)
+			backends[name], err = newBackend(dir, target)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return backends, nil
@@ -72,7 +80,7 @@ func installBrowser(ctx context.Context, dir state.Dir) error {
 	if err != nil {
 		return err
 	} else if len(backends) == 0 {
-		return fmt.Errorf("the browser runs only in a sandbox: give an agent a docker or bwrap target in %s", dir.Config())
+		return fmt.Errorf("%w in %s", config.ErrNoBrowser, dir.Config())
 	}
 	for _, b := range backends {
 		switch b := b.(type) {

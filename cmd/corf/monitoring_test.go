@@ -19,7 +19,7 @@ import (
 	"github.com/corf-dev/corf/internal/testenv/fakemodel"
 )
 
-const monitoring = "../../deploy/monitoring/"
+const monitoring = "../../charts/corf/monitoring/"
 
 // scrape starts a Prometheus that watches the gateway, and returns a way to query it.
 func (in *installation) scrape() (query func(expression string) gjson.Result) {

@@ -28,6 +28,7 @@ func unsafeSettings(settings *config.Config) (risks []string) {
 	for _, name := range slices.Sorted(maps.Keys(settings.Targets)) {
 		target := settings.Targets[name]
 		add(target.Kind == "host", "target %s is this machine, where an allowed program can read the token: use a sandbox", name)
+		add(target.Kubernetes.AcceptsUnenforced(), "target %s accepts that no NetworkPolicy is enforced, so commands can bypass the proxy: install a network plugin that enforces them", name)
 		add(!target.Isolated() && target.Security == "full", "target %s has neither a sandbox nor a guard: set its security to allowlist", name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings.Providers)) {

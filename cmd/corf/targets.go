@@ -11,6 +11,7 @@ import (
 	"github.com/corf-dev/corf/sandbox/bwrap"
 	"github.com/corf-dev/corf/sandbox/docker"
 	"github.com/corf-dev/corf/sandbox/host"
+	"github.com/corf-dev/corf/sandbox/kubernetes"
 	"github.com/corf-dev/corf/sandbox/ssh"
 )
 
@@ -29,12 +30,31 @@ func newBackend(dir state.Dir, target config.Target) (backend, error) {
 		})
 	case "bwrap":
 		return bwrap.New(dir.Sandboxes()), nil
+	case "kubernetes":
+		return kubernetes.New(podOptions(target))
 	case "ssh":
 		return ssh.New(ssh.Options{Dir: dir.Sandboxes(), Host: target.Host, Workspace: target.Workspace})
 	case "host":
 		return host.New(dir.Sandboxes(), target.Workspace), nil
 	}
 	return nil, fmt.Errorf("there is no kind of target %q", target.Kind)
+}
+
+func podOptions(target config.Target) kubernetes.Options {
+	k := target.Kubernetes
+	options := kubernetes.Options{
+		Kubeconfig: k.Kubeconfig, Context: k.Context, Namespace: k.Namespace, Claim: k.Claim,
+		Image: target.Image, GuestImage: k.GuestImage, PullPolicy: k.PullPolicy, PullSecrets: k.PullSecrets,
+		RuntimeClass: target.Runtime, NodeSelector: k.NodeSelector,
+		Limits:   kubernetes.Resources{Memory: int64(target.Memory), CPUs: target.CPUs},
+		Requests: kubernetes.Resources{Memory: int64(k.Requests.Memory), CPUs: k.Requests.CPUs},
+		Disk:     int64(k.Disk), StartTimeout: time.Duration(k.StartTimeout),
+		Probe: k.Probe, AcceptUnenforced: k.AcceptsUnenforced(),
+	}
+	for _, toleration := range k.Tolerations {
+		options.Tolerations = append(options.Tolerations, kubernetes.Toleration(toleration))
+	}
+	return options
 }
 
 func checkTarget(ctx context.Context, dir state.Dir, target config.Target) error {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 	"time"
 )
@@ -46,10 +47,13 @@ func CommandTarget(name string) (target string, isBrowser bool) {
 	return strings.CutSuffix(name, browserSuffix)
 }
 
-// BrowsesOn returns the target that holds an agent's browser: the first of its own that is a sandbox.
+// ErrNoBrowser says what to do where [Config.BrowsesOn] finds no target.
+var ErrNoBrowser = errors.New("the browser runs only in a sandbox: give the agent a docker or bwrap target, or a kubernetes one with a browserImage")
+
+// BrowsesOn returns the target that holds an agent's browser: the first of its own that can.
 func (c *Config) BrowsesOn(agent Agent) (target string, ok bool) {
 	for _, name := range append([]string{agent.Target}, agent.Targets...) {
-		if c.Targets[name].Isolated() {
+		if target := c.Targets[name]; target.Isolated() && (target.Kind != "kubernetes" || target.Kubernetes.BrowserImage != "") {
 			return name, true
 		}
 	}

@@ -32,7 +32,7 @@ type Config struct {
 
 // Target is a place where commands run, with its shell policy.
 type Target struct {
-	Kind string `yaml:"kind" oneof:"docker bwrap ssh host"`
+	Kind string `yaml:"kind" oneof:"docker bwrap kubernetes ssh host"`
 
 	Security string `yaml:"security" oneof:"allowlist deny full"`
 	Ask      string `yaml:"ask" oneof:"on-miss always off"`
@@ -54,7 +54,12 @@ type Target struct {
 
 	Host      string `yaml:"host"`
 	Workspace string `yaml:"workspace"`
+
+	Kubernetes Kubernetes `yaml:"kubernetes"`
 }
+
+// Contained reports whether the target's sandboxes have an image, and limits on memory and CPU.
+func (t Target) Contained() bool { return t.Kind == "docker" || t.Kind == "kubernetes" }
 
 // Isolated reports whether the target is a sandbox rather than someone's machine.
 func (t Target) Isolated() bool { return t.Kind != "ssh" && t.Kind != "host" }

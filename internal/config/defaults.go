@@ -41,6 +41,11 @@ func (c *Config) fillDefaults(dir state.Dir) (err error) {
 		if target.Dockerfile, err = absolute(dir, target.Dockerfile); err != nil {
 			return err
 		}
+		if target.Kind == "kubernetes" {
+			if err := target.Kubernetes.fillDefaults(dir); err != nil {
+				return err
+			}
+		}
 		c.Targets[name] = target.withDefaults()
 	}
 	return nil
@@ -64,10 +69,12 @@ func (t Target) withDefaults() Target {
 	t.Syntax = cmp.Or(t.Syntax, "standard")
 	t.MaxSandboxes = cmp.Or(t.MaxSandboxes, 64)
 	t.Idle = cmp.Or(t.Idle, Duration(24*time.Hour))
-	if t.Kind == "docker" {
+	if t.Contained() {
 		t.Pool = cmp.Or(t.Pool, new(1))
 		t.Memory = cmp.Or(t.Memory, 1<<30)
 		t.CPUs = cmp.Or(t.CPUs, 2)
+	}
+	if t.Kind == "docker" {
 		t.Pids = cmp.Or(t.Pids, 512)
 	}
 	t.Pool = cmp.Or(t.Pool, new(0))

@@ -87,7 +87,10 @@ func (l *Live) publish(config *Config) {
 	l.current.Store(config)
 }
 
-func (t Target) place() string { return fmt.Sprint(t.Kind, t.Host, t.Workspace) }
+func (t Target) place() string {
+	k := t.Kubernetes
+	return fmt.Sprintf("%q", []string{t.Kind, t.Host, t.Workspace, k.Kubeconfig, k.Context, k.Namespace, k.Claim, k.NetworkPolicy})
+}
 
 // check refuses what cannot change under running sessions.
 func (l *Live) check(config *Config, emptied bool) error {
@@ -103,7 +106,7 @@ func (l *Live) check(config *Config, emptied bool) error {
 	// Consent that was given for a sandbox must not come to hold for a machine.
 	for name, target := range config.Targets {
 		if place, known := l.places[name]; known && place != target.place() {
-			return fmt.Errorf("%s: the kind, host and workspace of target %q change only at a start: run `corf stop`", l.dir.Config(), name)
+			return fmt.Errorf("%s: the kind, host, workspace and cluster of target %q change only at a start: run `corf stop`", l.dir.Config(), name)
 		}
 	}
 	return nil

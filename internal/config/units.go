@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/docker/go-units"
@@ -9,12 +10,12 @@ import (
 	"github.com/corf-dev/corf/internal/schedule"
 )
 
-// Bytes is a size such as 512MiB or 1g.
+// Bytes is a size such as 512MiB, 1Gi or 1g.
 type Bytes int64
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (b *Bytes) UnmarshalText(text []byte) error {
-	size, err := units.RAMInBytes(string(text))
+	size, err := units.RAMInBytes(strings.TrimSuffix(string(text), "i")) // Kubernetes writes 1Gi
 	if err != nil {
 		return fmt.Errorf("%q is not a size: write it like 512MiB or 2GiB", text)
 	}

@@ -35,6 +35,7 @@ func (c *Config) validate(s *source, dir state.Dir) {
 	}
 	for name, target := range c.Targets {
 		c.validateTarget(s, "targets."+name, target)
+		c.validateKubernetes(s, "targets."+name, target)
 	}
 	c.validateBrowser(s)
 	c.validateMemory(s)
@@ -103,11 +104,11 @@ func (c *Config) validateTarget(s *source, key string, target Target) {
 		s.fail(key+".host", "an ssh target needs a host, such as me@build-box")
 	case target.Image != "" && target.Dockerfile != "":
 		s.fail(key+".dockerfile", "give an image or a dockerfile, not both")
-	case target.Kind == "docker" && target.Memory < 32<<20:
+	case target.Contained() && target.Memory < 32<<20:
 		s.fail(key+".memory", "a sandbox needs at least 32MiB: is the unit missing?")
 	case target.Kind == "docker" && target.Pids < 48:
 		s.fail(key+".pids", "a sandbox needs at least 48, since Corf's guest keeps some threads in reserve")
-	case target.Kind != "docker" && (target.Image+target.Dockerfile != "" || target.Memory != 0 || target.CPUs != 0 || target.Pids != 0):
+	case !target.Contained() && (target.Image+target.Dockerfile != "" || target.Memory != 0 || target.CPUs != 0 || target.Pids != 0):
 		c.Warnings = append(c.Warnings, s.at(key, fmt.Sprintf("a %s target has no image and no limits on memory, cpus or pids", target.Kind)))
 	}
 }

@@ -27,21 +27,28 @@ type Browsing struct {
 
 // Browse audits an action of a session's browser, which may then be performed.
 func (r *Runner) Browse(place Place, action string) (*Browsing, error) {
+	b, err := r.browsing(place)
+	if err != nil {
+		return nil, err
+	}
+	return b, r.record(b.place, audit.Event{Kind: audit.Browser, Subject: action})
+}
+
+func (r *Runner) browsing(place Place) (*Browsing, error) {
 	agent, err := r.Config().Agent(place.Session.Agent())
 	if err != nil {
 		return nil, err
 	}
 	var ok bool
 	if place.Target, ok = r.Config().BrowsesOn(agent); !ok {
-		return nil, errors.New("the browser runs only in a sandbox: add a docker or bwrap target to this agent's targets in corf.yaml")
+		return nil, fmt.Errorf("%w in corf.yaml", config.ErrNoBrowser)
 	}
-	b := &Browsing{runner: r, place: place, claim: sandbox.Claim{
+	return &Browsing{runner: r, place: place, claim: sandbox.Claim{
 		Session:   string(place.Session),
 		Target:    config.BrowserTarget(place.Target),
 		Workspace: r.browserDir(place.Session),
 		Progress:  place.Progress,
-	}}
-	return b, r.record(place, audit.Event{Kind: audit.Browser, Subject: action})
+	}}, nil
 }
 
 // browserDir is the workspace of a session's browser, which holds its cookies. A key is no file name.
@@ -49,8 +56,14 @@ func (r *Runner) browserDir(key session.Key) string {
 	return filepath.Join(r.Dir.Sandboxes(), "browsers", fmt.Sprintf("%.16x", sha256.Sum256([]byte(key))))
 }
 
-// ForgetBrowser ends a session's browser, if it has one, and removes its cookies from the state directory.
+// ForgetBrowser ends a session's browser, if it has one, and removes its cookies.
 func (r *Runner) ForgetBrowser(ctx context.Context, key session.Key) error {
+	// With none here they may be on a claim or a remote engine, which only a sandbox can reach.
+	if files, err := os.ReadDir(r.browserDir(key)); err == nil && len(files) == 0 {
+		if err := r.emptyBrowserDir(ctx, key); err != nil {
+			return fmt.Errorf("removing the browser's cookies: %w", err)
+		}
+	}
 	for _, lease := range r.Sandboxes.List() {
 		if lease.Workspace == r.browserDir(key) {
 			if err := r.Sandboxes.Remove(ctx, lease.Name); err != nil {
@@ -59,6 +72,28 @@ func (r *Runner) ForgetBrowser(ctx context.Context, key session.Key) error {
 		}
 	}
 	return os.RemoveAll(r.browserDir(key))
+}
+
+func (r *Runner) emptyBrowserDir(ctx context.Context, key session.Key) error {
+	b, err := r.browsing(Place{Session: key})
+	if err != nil {
+		return nil // the config no longer leads to it
+	}
+	box, err := b.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer box.Release()
+	// First the browser ends, or it could store them again.
+	processes, err := box.Processes(ctx)
+	for _, process := range processes {
+		err = errors.Join(err, box.Process(process.ID).Kill(ctx))
+	}
+	files, listErr := box.ReadDir(ctx, ".")
+	for _, file := range files {
+		err = errors.Join(err, box.RemoveFile(ctx, file.Name))
+	}
+	return errors.Join(err, listErr)
 }
 
 // Target names where the session's commands run.

@@ -41,8 +41,13 @@ func (d Dir) Path(names ...string) string {
 	return filepath.Join(string(d), filepath.Join(names...))
 }
 
-// Config returns the path of corf.yaml.
-func (d Dir) Config() string { return d.Path("corf.yaml") }
+// Config returns the path of corf.yaml, which $CORF_CONFIG may put elsewhere.
+func (d Dir) Config() string {
+	if path := os.Getenv("CORF_CONFIG"); filepath.IsAbs(path) {
+		return path
+	}
+	return d.Path(cmp.Or(os.Getenv("CORF_CONFIG"), "corf.yaml"))
+}
 
 // Socket returns where commands on this machine reach the gateway.
 func (d Dir) Socket() string { return d.Path("gateway.sock") }

@@ -35,3 +35,10 @@ tests:
           - {labels: '{alertname="CorfApprovalWaits", instance="sick"}', value: 1}
           - {labels: '{alertname="CorfChannelDown", instance="sick"}', value: 1}
           - {labels: '{alertname="CorfJobsFail", instance="sick"}', value: 1}
+  # A pod that is gone is no longer a target at all.
+  - interval: 1m
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="CorfDown"}', value: 1}

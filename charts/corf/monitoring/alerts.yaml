@@ -2,7 +2,7 @@ groups:
   - name: corf
     rules:
       - alert: CorfDown
-        expr: up{job="corf"} == 0
+        expr: up{job="corf"} == 0 or absent(up{job="corf"})
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "Prometheus cannot reach the gateway."}

@@ -1,0 +1,54 @@
+{{- /* All that sandboxes need, also for a gateway outside the cluster. Pods and workspaces outlive a release, and so does this. */}}
+{{- $namespace := include "corf.sandboxNamespace" . | quote }}
+{{- if .Values.sandboxes.createNamespace }}
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: {{ $namespace }}
+  labels: {{- include "corf.labels" . | nindent 4 }}
+    pod-security.kubernetes.io/enforce: restricted
+  annotations: {helm.sh/resource-policy: keep}
+{{- end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: deny-all
+  namespace: {{ $namespace }}
+  labels: {{- include "corf.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  podSelector: {}
+  policyTypes: [Ingress, Egress]
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: sandboxes
+  namespace: {{ $namespace }}
+  labels: {{- include "corf.labels" . | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  hard:
+    {{- range $resource, $amount := .Values.sandboxes.quota }}
+    {{ $resource }}: {{ quote $amount }}
+    {{- end }}
+{{- with .Values.sandboxes.workspaces }}
+{{- if not .existingClaim }}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: {{ include "corf.claim" $ }}
+  namespace: {{ $namespace }}
+  labels: {{- include "corf.labels" $ | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  accessModes: [{{ .accessMode }}]
+  {{- with .storageClass }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+  resources:
+    requests: {storage: {{ .size }}}
+{{- end }}
+{{- end }}

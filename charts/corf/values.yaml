@@ -1,0 +1,93 @@
+# Where `make deploy-images` pushed corf, corf-sandbox and corf-browser.
+image:
+  registry: ""
+  # By default the chart's appVersion.
+  tag: ""
+  pullPolicy: ""
+  # Names of secrets. Sandboxes need those of the same names in their own namespace.
+  pullSecrets: []
+
+# corf.yaml. The chart adds the addresses, the images, the namespace and the claim.
+# It becomes a ConfigMap, so write a secret as ${NAME}, and give that in env or envFrom.
+config:
+  targets:
+    sandbox:
+      pool: 2
+      maxSandboxes: 64
+      memory: 1GiB
+      cpus: 2
+      # A RuntimeClass, such as gVisor or Kata.
+      runtime: ""
+      kubernetes:
+        nodeSelector: {}
+        tolerations: []
+        # With accept-unenforced, commands run even where they have the cluster's network.
+        networkPolicy: require
+
+# The gateway's environment, as in a container's spec. A provider's usual variable is all that it needs:
+#   envFrom: [{secretRef: {name: corf-keys}}]
+env: []
+envFrom: []
+
+token:
+  # A secret with the key "token". By default the chart makes one, and keeps it.
+  existingSecret: ""
+
+# The volume of the state directory.
+persistence:
+  size: 10Gi
+  storageClass: ""
+
+sandboxes:
+  # By default the release's name with -sandboxes. Nothing else should be in it.
+  namespace: ""
+  createNamespace: true
+  workspaces:
+    existingClaim: ""
+    size: 20Gi
+    storageClass: ""
+    # With ReadWriteOnce all sandboxes share a node. ReadWriteMany lets them spread.
+    accessMode: ReadWriteOnce
+  # A session has up to two pods, and one that was removed counts for a few seconds more.
+  quota:
+    pods: 140
+    requests.cpu: 8
+    requests.memory: 24Gi
+    limits.memory: 210Gi
+
+# Who may connect, as in a NetworkPolicy's "from". By default any pod but a sandbox.
+networkPolicy:
+  clients: []
+  scrapers: []
+
+service:
+  type: ClusterIP
+  annotations: {}
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  # Without TLS, here or in front, the token crosses the network in the clear.
+  tlsSecret: ""
+  annotations: {}
+
+# Both need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# The rest is of the gateway's pod.
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {cpu: 2, memory: 1Gi}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# For an SSH key, say.
+volumes: []
+volumeMounts: []

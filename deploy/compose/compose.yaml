@@ -1,0 +1,35 @@
+# Corf on one machine. After `make deploy-images`, in this folder:
+#
+#   echo "DOCKER_GID=$(stat -c %g /var/run/docker.sock)" > .env
+#   echo "ANTHROPIC_API_KEY=..." > keys.env
+#   docker compose up --detach --wait
+#   docker compose exec gateway corf chat
+name: corf
+
+services:
+  gateway:
+    image: ${CORF_IMAGE:-corf:latest}
+    restart: unless-stopped
+    ports: ["127.0.0.1:18789:18789"]
+    env_file: [{path: keys.env, required: false}]
+    environment:
+      CORF_CONFIG: /etc/corf/corf.yaml
+    volumes:
+      - state:/var/lib/corf
+      # A folder, so that an editor's new file shows inside.
+      - ./config:/etc/corf:ro
+      # Whoever has this socket is root on the engine's machine, whatever else is locked down here.
+      # The gateway needs it to start sandboxes, and gives it to none. A rootless engine's grants only its user.
+      - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
+    group_add: ["${DOCKER_GID:?set it to the group that owns the engine's socket, as the top of compose.yaml shows}"]
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    security_opt: [no-new-privileges]
+    mem_limit: 1g
+    healthcheck:
+      test: [CMD, corf, call, health]
+      interval: 10s
+
+volumes:
+  state:

@@ -1,0 +1,79 @@
+package config
+
+import (
+	"cmp"
+	"net"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/corf-dev/corf/internal/state"
+)
+
+// Kubernetes is what only a target of that kind has.
+type Kubernetes struct {
+	Kubeconfig string `yaml:"kubeconfig"`
+	Context    string `yaml:"context"`
+	Namespace  string `yaml:"namespace"`
+	Claim      string `yaml:"claim"`
+
+	GuestImage   string   `yaml:"guestImage"`
+	BrowserImage string   `yaml:"browserImage"`
+	PullPolicy   string   `yaml:"pullPolicy"`
+	PullSecrets  []string `yaml:"pullSecrets"`
+
+	NodeSelector map[string]string `yaml:"nodeSelector"`
+	Tolerations  []Toleration      `yaml:"tolerations"`
+	Requests     Requests          `yaml:"requests"`
+	Disk         Bytes             `yaml:"disk"`
+	StartTimeout Duration          `yaml:"startTimeout"`
+
+	Probe         string `yaml:"probe"`
+	NetworkPolicy string `yaml:"networkPolicy" oneof:"require accept-unenforced"`
+}
+
+// Toleration is written as in a pod's spec.
+type Toleration struct {
+	Key      string `yaml:"key"`
+	Operator string `yaml:"operator"`
+	Value    string `yaml:"value"`
+	Effect   string `yaml:"effect"`
+	Seconds  *int64 `yaml:"tolerationSeconds"`
+}
+
+// Requests are what the scheduler sets aside for each pod.
+type Requests struct {
+	Memory Bytes   `yaml:"memory"`
+	CPUs   float64 `yaml:"cpus"`
+}
+
+// AcceptsUnenforced reports whether commands may run in a pod that has the cluster's network.
+func (k Kubernetes) AcceptsUnenforced() bool { return k.NetworkPolicy == "accept-unenforced" }
+
+func (k *Kubernetes) fillDefaults(dir state.Dir) (err error) {
+	k.Claim = cmp.Or(k.Claim, "workspaces")
+	// Without requests, Kubernetes would set the whole limit aside for a pod that mostly idles.
+	k.Requests = Requests{Memory: cmp.Or(k.Requests.Memory, 32<<20), CPUs: cmp.Or(k.Requests.CPUs, 0.01)}
+	k.Disk = cmp.Or(k.Disk, 8<<30)
+	k.StartTimeout = cmp.Or(k.StartTimeout, Duration(5*time.Minute))
+	k.Kubeconfig, err = absolute(dir, k.Kubeconfig)
+	return err
+}
+
+func (c *Config) validateKubernetes(s *source, key string, target Target) {
+	k := target.Kubernetes
+	_, _, badProbe := net.SplitHostPort(cmp.Or(k.Probe, ":0"))
+	switch {
+	case target.Kind != "kubernetes" && !reflect.ValueOf(k).IsZero():
+		s.fail(key+".kubernetes", "these keys are not for a %s target: set its kind to kubernetes", target.Kind)
+	case target.Kind != "kubernetes":
+	case target.Image == "" || k.GuestImage == "":
+		s.fail(key, "Corf builds no image in a cluster: push them with `make deploy-images`, and set image and kubernetes.guestImage")
+	case !slices.Contains([]string{"", "Always", "IfNotPresent", "Never"}, k.PullPolicy):
+		s.fail(key+".kubernetes.pullPolicy", "%q is not one of Always, IfNotPresent, Never", k.PullPolicy)
+	case badProbe != nil:
+		s.fail(key+".kubernetes.probe", "%q is not an address: write it like 192.0.2.7:18790 or :18790", k.Probe)
+	case target.Pids != 0:
+		c.Warnings = append(c.Warnings, s.at(key+".pids", "a pod cannot set this: set podPidsLimit in the kubelets' config"))
+	}
+}

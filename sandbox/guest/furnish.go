@@ -1,0 +1,34 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/corf-dev/corf/sandbox/internal/owner"
+	"github.com/corf-dev/corf/sandbox/internal/wire"
+)
+
+// Furnish is a pod's init container. It fills a volume with what a sandbox's image lacks, and makes the workspace.
+func Furnish(args []string) error {
+	if len(args) != 2 {
+		return errors.New("usage: furnish VOLUME WORKSPACE")
+	}
+	volume, workspace := args[0], args[1]
+	user := owner.User{UID: os.Getuid(), GID: os.Getgid()}
+	if err := os.MkdirAll(workspace, 0o700); err != nil {
+		return fmt.Errorf("user %s cannot write to the workspaces' claim (%w): its volume ignores fsGroup, so give it to that user", user, withoutPath(err))
+	}
+	self, err := os.ReadFile("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	home := filepath.Join(volume, wire.FurnishedHome)
+	return errors.Join(
+		os.MkdirAll(home, 0o700),
+		os.WriteFile(filepath.Join(volume, wire.FurnishedGuest), self, 0o755),
+		os.WriteFile(filepath.Join(volume, wire.FurnishedPasswd), []byte(user.Passwd(home)), 0o644),
+		os.WriteFile(filepath.Join(volume, wire.FurnishedGroup), []byte(user.Group()), 0o644),
+	)
+}

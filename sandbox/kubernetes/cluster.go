@@ -1,0 +1,79 @@
+package kubernetes
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/gentype"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// cluster is a client for one namespace. client-go's own would link, and register, every API group there is.
+type cluster struct {
+	config     *rest.Config
+	http       *http.Client
+	parameters runtime.ParameterCodec
+	namespace  string
+
+	pods   *gentype.ClientWithList[*corev1.Pod, *corev1.PodList]
+	events *gentype.ClientWithList[*corev1.Event, *corev1.EventList]
+	claims *gentype.Client[*corev1.PersistentVolumeClaim]
+}
+
+func openCluster(options Options) (c *cluster, err error) {
+	rules, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{CurrentContext: options.Context}
+	rules.ExplicitPath, overrides.Context.Namespace = options.Kubeconfig, options.Namespace
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+	c = &cluster{}
+	if c.config, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: name a kubeconfig, or run the gateway in a pod with a service account")
+	} else if err != nil {
+		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
+	}
+	if c.namespace, _, err = loader.Namespace(); err != nil {
+		return nil, err
+	}
+
+	scheme := runtime.NewScheme()
+	if err := corev1.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	c.parameters = runtime.NewParameterCodec(scheme)
+	c.config.APIPath, c.config.GroupVersion = "/api", &corev1.SchemeGroupVersion
+	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	c.config.UserAgent = "corf"
+	c.config.QPS = -1 // the server shares itself out, and the default of 5 would make sessions queue
+	if c.http, err = rest.HTTPClientFor(c.config); err != nil {
+		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
+	}
+	client, err := rest.RESTClientForConfigAndClient(c.config, c.http)
+	if err != nil {
+		return nil, err
+	}
+	c.pods = gentype.NewClientWithList("pods", client, c.parameters, c.namespace, empty[corev1.Pod], empty[corev1.PodList])
+	c.events = gentype.NewClientWithList("events", client, c.parameters, c.namespace, empty[corev1.Event], empty[corev1.EventList])
+	c.claims = gentype.NewClient("persistentvolumeclaims", client, c.parameters, c.namespace, empty[corev1.PersistentVolumeClaim])
+	return c, nil
+}
+
+func empty[T any]() *T { return new(T) }
+
+func (c *cluster) closeIdle() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }
+
+// explain says what to do about a cluster that is away, or does not know the gateway.
+func (c *cluster) explain(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("no cluster answers at %s (%w): check the kubeconfig and its context", c.config.Host, failed.Err)
+	} else if apierrors.IsUnauthorized(err) {
+		return fmt.Errorf("the cluster at %s refuses the gateway's credentials: renew those in the kubeconfig", c.config.Host)
+	}
+	return err
+}

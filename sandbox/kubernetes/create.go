@@ -1,0 +1,80 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/corf-dev/corf/sandbox"
+)
+
+const (
+	// A pod that starts as usual is watched closely, and without a word. After that, less often.
+	usualStart, closeInterval, laterInterval = 4 * time.Second, 100 * time.Millisecond, time.Second
+	submitTimeout                            = 30 * time.Second
+)
+
+// Create implements [sandbox.Backend].
+func (b *Backend) Create(ctx context.Context, spec sandbox.Spec) error {
+	// A cluster goes on with a cancelled request, and Remove would come too early for it.
+	submitting, cancel := context.WithTimeout(context.WithoutCancel(ctx), submitTimeout)
+	defer cancel()
+	p := placement{name: spec.Name, installation: spec.Installation, secretHash: spec.SecretHash, workspace: workspaceDir(spec.Workspace)}
+	if err := b.submit(submitting, p, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	return b.awaitStart(ctx, spec.Name, spec.Progress)
+}
+
+var unusual = regexp.MustCompile(`[^\w-]+`)
+
+// workspaceDir leaves the installation out, so that a gateway restored from a backup finds its workspaces.
+func workspaceDir(workspace string) string {
+	return fmt.Sprintf("%.64s-%.8x", unusual.ReplaceAllString(filepath.Base(workspace), "-"), sha256.Sum256([]byte(workspace)))
+}
+
+func (b *Backend) submit(ctx context.Context, p placement, options metav1.CreateOptions) error {
+	claim, err := b.readClaim(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = b.pods.Create(ctx, b.pod(p, claim), options)
+	return b.explain(err)
+}
+
+func (b *Backend) awaitStart(ctx context.Context, name string, progress func(string)) error {
+	var news string
+	for started := time.Now(); ; {
+		pod, err := b.pods.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return b.explain(err)
+		} else if reason := cmp.Or(whyEnded(pod), whyStuck(pod)); reason != "" {
+			return fmt.Errorf("pod %s: %s", name, reason)
+		} else if isRunning(pod) {
+			return nil
+		}
+
+		interval, waited := closeInterval, time.Since(started)
+		late := b.options.StartTimeout > 0 && waited > b.options.StartTimeout
+		if waited > usualStart || late {
+			before := news
+			interval, news = laterInterval, b.whyPending(ctx, pod)
+			if late {
+				return fmt.Errorf("pod %s is still pending after %v: %s", name, b.options.StartTimeout, news)
+			} else if news != before && progress != nil {
+				progress("Waiting for the pod: " + news)
+			}
+		}
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

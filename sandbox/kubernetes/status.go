@@ -1,0 +1,88 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// hopeless are the reasons for which a container waits until someone mends something.
+var hopeless = []string{
+	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError",
+	"RegistryUnavailable", "SignatureValidationFailed", "CreateContainerConfigError",
+}
+
+func containers(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+func isRunning(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(containers(pod), func(c corev1.ContainerStatus) bool { return c.Name == container && c.State.Running != nil })
+}
+
+// whyEnded gives Kubernetes' own words for a pod that will never run again, and nothing for any other.
+func whyEnded(pod *corev1.Pod) string {
+	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" {
+		return words(pod.Status.Reason, pod.Status.Message)
+	}
+	stopped := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded || pod.DeletionTimestamp != nil
+	// A disruption is announced before it happens, and may be called off.
+	if c, ok := condition(pod, corev1.DisruptionTarget, corev1.ConditionTrue); ok && stopped {
+		return words(c.Reason, c.Message)
+	} else if pod.DeletionTimestamp != nil {
+		return "it was deleted"
+	}
+	for _, c := range containers(pod) {
+		if end := c.State.Terminated; end != nil && (end.ExitCode != 0 || c.Name == container) {
+			return fmt.Sprintf("container %s exited with %d: %s", c.Name, end.ExitCode, words(end.Reason, end.Message))
+		}
+	}
+	if stopped {
+		return string(pod.Status.Phase)
+	}
+	return ""
+}
+
+// whyStuck is like whyEnded, for a pod that there is no use in waiting for.
+func whyStuck(pod *corev1.Pod) string {
+	for _, c := range containers(pod) {
+		if wait := c.State.Waiting; wait != nil && slices.Contains(hopeless, wait.Reason) {
+			return words(wait.Reason, wait.Message)
+		}
+	}
+	return ""
+}
+
+// whyPending reads the events too, since only they tell of a volume or a network that cannot be set up.
+func (b *Backend) whyPending(ctx context.Context, pod *corev1.Pod) string {
+	if c, ok := condition(pod, corev1.PodScheduled, corev1.ConditionFalse); ok {
+		return words(c.Reason, c.Message)
+	}
+	events, err := b.events.List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(pod.UID)})
+	if err != nil || len(events.Items) == 0 {
+		return "Kubernetes has not said why"
+	}
+	// Times are in whole seconds, and names hold the nanosecond of the first occurrence.
+	last := slices.MaxFunc(events.Items, func(a, b corev1.Event) int {
+		return cmp.Or(a.LastTimestamp.Compare(b.LastTimestamp.Time), strings.Compare(a.Name, b.Name))
+	})
+	return words(last.Reason, last.Message)
+}
+
+func condition(pod *corev1.Pod, kind corev1.PodConditionType, status corev1.ConditionStatus) (corev1.PodCondition, bool) {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind && c.Status == status {
+			return c, true
+		}
+	}
+	return corev1.PodCondition{}, false
+}
+
+func words(reason, message string) string {
+	return strings.TrimSuffix(strings.TrimSpace(reason+": "+message), ":")
+}

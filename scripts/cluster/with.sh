@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Runs a command beside a real Kubernetes of one node, and leaves nothing running. Both live in
+# namespaces of their own, with no route out. It needs root or sudo, and an engine to build the images.
+set -euo pipefail
+. scripts/lib.sh
+export DOCKER_HOST=${CORF_TEST_DOCKER_HOST:?the images need a Docker engine: run this with make test-cluster}
+
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/corf-test/cluster
+programs="kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16 cni-plugins=1.3.0 coredns docker-compose"
+if [ "$(cat "$tools/installed" 2>/dev/null)" != "$programs" ]; then
+	has micromamba || die "Kubernetes comes from conda-forge: put micromamba on the PATH"
+	say "Installing Kubernetes and Helm in $tools"
+	# shellcheck disable=SC2086
+	micromamba create --yes --quiet --prefix "$tools/conda" --override-channels --channel conda-forge $programs >&2
+	echo "$programs" >"$tools/installed"
+fi
+if [ ! -x "$tools/bin/kube-router" ]; then
+	say "Building kube-router, which enforces NetworkPolicies"
+	CGO_ENABLED=0 GOBIN=$tools/bin go install -gcflags='all=-N -l' -ldflags='-s -w' github.com/cloudnativelabs/kube-router/v2/cmd/kube-router@v2.1.0
+fi
+need containerd containerd
+need runc runc
+need ip iproute2
+need iptables iptables
+need ipset ipset
+need openssl openssl
+need systemd-analyze systemd
+install_needed
+
+make deploy-images TAGS=test REGISTRY= >&2
+printf 'FROM corf:test\nENTRYPOINT ["sleep", "infinity"]\n' | docker build --quiet --tag corf-pause:test - >/dev/null
+go mod download # nothing can be fetched inside
+
+dir=$(mktemp -d)
+cgroup=corf-test-${dir##*.}
+hierarchies=$(findmnt --noheadings --list --types cgroup,cgroup2 --output TARGET)
+clean_up() {
+	for hierarchy in $hierarchies; do
+		as_root find "$hierarchy/$cgroup" -depth -type d -delete || true
+	done
+	as_root rm -rf "$dir"
+}
+trap clean_up EXIT
+# Cgroups are the one thing that the node shares with this machine.
+for hierarchy in $hierarchies; do
+	as_root mkdir "$hierarchy/$cgroup"
+	for file in cpuset.cpus cpuset.mems; do
+		[ ! -e "$hierarchy/$file" ] || as_root cp "$hierarchy/$file" "$hierarchy/$cgroup/"
+	done
+done
+
+as_root env --unset={http_proxy,https_proxy,HTTP_PROXY,HTTPS_PROXY} PATH="$tools/bin:$tools/conda/bin:$PATH:/usr/sbin:/sbin" \
+	CLUSTER_DIR="$dir" CLUSTER_CGROUP="$cgroup" CLUSTER_CNI="$tools/conda/lib/cni" CLUSTER_USER="$(id -u):$(id -g)" \
+	unshare --net --mount --propagation private --pid --fork --kill-child --mount-proc --uts --ipc scripts/cluster/node.sh "$@"
