@@ -103,7 +103,7 @@ func TestPodIsRestrictedAndPlacedAsAsked(t *testing.T) {
 	output, _ := cluster.Command(t, "kubectl", "--namespace", cluster.Namespace, "run", "plain", "--image", cluster.SandboxImage).CombinedOutput()
 	testenv.Contains(t, string(output), `violates PodSecurity "restricted`)
 
-	cluster.Run(t, "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: other}, handler: runc}", "kubectl", "apply", "--filename", "-")
+	cluster.Run(t, "apiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: {name: other}\nhandler: runc", "kubectl", "apply", "--filename", "-")
 	box := newBox(t, kubernetes.Options{
 		RuntimeClass: "other", NodeSelector: map[string]string{"kubernetes.io/os": "linux"}, PullSecrets: []string{"registry"},
 		Tolerations: []kubernetes.Toleration{{Key: "agents", Operator: "Exists", Effect: "NoSchedule"}},

@@ -11,11 +11,12 @@ node=10.250.0.1 services=10.96.0.0/24 pods=10.244.0.0/24
 cd "$CLUSTER_DIR"
 export KUBECONFIG=$PWD/admin.kubeconfig CONTAINERD_ADDRESS=/run/corf-containerd.sock
 
-start() { "$@" >"logs/$1" 2>&1 & }
+start() { { "$@" >"logs/$1" 2>&1 || tail -n 5 "logs/$1" >>died; } & }
 
 await() {
 	local deadline=$((SECONDS + 300))
 	until "$@" >logs/await 2>&1; do
+		[ ! -e died ] || die "A part of the cluster has ended: $(cat died)"
 		((SECONDS < deadline)) || die "Gave up waiting for: $*"$'\n'"$(tail -n 5 logs/*)"
 		sleep 0.5
 	done
@@ -94,14 +95,28 @@ start_runtime() {
 }
 
 start_node() {
-	# An image that is collected cannot be pulled again.
 	cat >kubelet.yaml <<-END
-		{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration,
-		 containerRuntimeEndpoint: "unix://$CONTAINERD_ADDRESS", authentication: {x509: {clientCAFile: $PWD/ca.crt}},
-		 cgroupDriver: cgroupfs, cgroupRoot: /$CLUSTER_CGROUP, failCgroupV1: false, failSwapOn: false, enforceNodeAllocatable: [],
-		 protectKernelDefaults: true, oomScoreAdj: 0, makeIPTablesUtilChains: false, volumePluginDir: $PWD/plugins,
-		 resolvConf: "", clusterDNS: [$node], clusterDomain: cluster.local, podPidsLimit: 1024, volumeStatsAggPeriod: 5s,
-		 imageGCHighThresholdPercent: 100, evictionHard: {nodefs.available: 0%, imagefs.available: 0%}}
+		apiVersion: kubelet.config.k8s.io/v1beta1
+		kind: KubeletConfiguration
+		containerRuntimeEndpoint: unix://$CONTAINERD_ADDRESS
+		authentication: {x509: {clientCAFile: $PWD/ca.crt}}
+		cgroupDriver: cgroupfs
+		cgroupRoot: /$CLUSTER_CGROUP
+		failCgroupV1: false
+		failSwapOn: false
+		enforceNodeAllocatable: []
+		protectKernelDefaults: true
+		oomScoreAdj: 0
+		makeIPTablesUtilChains: false
+		volumePluginDir: $PWD/plugins
+		volumeStatsAggPeriod: 5s
+		resolvConf: ""
+		clusterDNS: [$node]
+		clusterDomain: cluster.local
+		podPidsLimit: 1024
+		# An image that is collected cannot be pulled again.
+		imageGCHighThresholdPercent: 100
+		evictionHard: {nodefs.available: 0%, imagefs.available: 0%}
 	END
 	start kubelet --config kubelet.yaml --kubeconfig node.kubeconfig --node-ip $node
 	start kube-proxy --kubeconfig "$KUBECONFIG" --proxy-mode iptables --cluster-cidr $pods --oom-score-adj 0 \
