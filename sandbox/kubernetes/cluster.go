@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 
@@ -49,7 +50,7 @@ func openCluster(options Options) (c *cluster, err error) {
 	c.parameters = runtime.NewParameterCodec(scheme)
 	c.config.APIPath, c.config.GroupVersion = "/api", &corev1.SchemeGroupVersion
 	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	c.config.UserAgent = "corf"
+	c.config.UserAgent, c.config.WarningHandler = "corf", warnings{}
 	c.config.QPS = -1 // the server shares itself out, and the default of 5 would make sessions queue
 	if c.http, err = rest.HTTPClientFor(c.config); err != nil {
 		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
@@ -62,6 +63,13 @@ func openCluster(options Options) (c *cluster, err error) {
 	c.events = gentype.NewClientWithList("events", client, c.parameters, c.namespace, empty[corev1.Event], empty[corev1.EventList])
 	c.claims = gentype.NewClient("persistentvolumeclaims", client, c.parameters, c.namespace, empty[corev1.PersistentVolumeClaim])
 	return c, nil
+}
+
+// warnings puts those of the cluster, such as an admission policy's, into the gateway's log.
+type warnings struct{}
+
+func (warnings) HandleWarningHeader(_ int, _, text string) {
+	slog.Warn("the cluster warns", "warning", text)
 }
 
 func empty[T any]() *T { return new(T) }

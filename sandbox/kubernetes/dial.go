@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/klog/v2"
 
 	"github.com/corf-dev/corf/sandbox"
 )
@@ -61,7 +62,8 @@ func (b *Backend) exec(ctx context.Context, name string, streams remotecommand.S
 	if err != nil {
 		return err
 	}
-	return executor.StreamWithContext(ctx, streams)
+	// Its log would call each hang-up an error.
+	return executor.StreamWithContext(klog.NewContext(ctx, klog.Logger{}), streams)
 }
 
 type execStream struct {
