@@ -6,7 +6,6 @@ import (
 
 	"github.com/corf-dev/corf/internal/api"
 	"github.com/corf-dev/corf/internal/schema"
-	"github.com/corf-dev/corf/internal/session"
 	"github.com/corf-dev/corf/internal/text"
 )
 
@@ -70,12 +69,4 @@ func (c *conn) require(scope string) error {
 		Message: "missing scope: " + scope,
 		Details: map[string]any{"code": "MISSING_SCOPE", "missingScope": scope, "requiredScopes": []string{scope}},
 	}
-}
-
-func parseKey(raw, agent string) (session.Key, error) {
-	key, err := session.ParseKey(raw, agent)
-	if err != nil {
-		return "", invalid("%v", err)
-	}
-	return key, nil
 }

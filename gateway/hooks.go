@@ -71,15 +71,3 @@ func hookInput(body []byte, id string) (runtime.Input, error) {
 	message := fmt.Sprintf("[From the webhook %q, not the user.]\n%s", text.Shorten(params.Name, 100), params.Message)
 	return runtime.Input{RunID: "hook-" + id, Session: key, Origin: "hook", Text: message}, err
 }
-
-func bearer(r *http.Request) string {
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return token
-	}
-	return ""
-}
-
-func demandBearer(w http.ResponseWriter, which string) {
-	w.Header().Set("WWW-Authenticate", "Bearer")
-	http.Error(w, "send "+which+" as a bearer token", http.StatusUnauthorized)
-}

@@ -1,6 +1,9 @@
 package gateway
 
 import (
+	"context"
+	"time"
+
 	"github.com/corf-dev/corf/internal/api"
 	"github.com/corf-dev/corf/internal/config"
 )
@@ -44,4 +47,25 @@ func (s *Server) sandboxRemove(c *call, params api.SandboxRemoveParams) (api.San
 		}
 	}
 	return result, nil
+}
+
+// usageTimeout keeps one sandbox that is away from hiding the others.
+const usageTimeout = 2 * time.Second
+
+func (s *Server) sandboxUsage(c *call, _ api.None) ([]api.SandboxUsage, error) {
+	ctx, cancel := context.WithTimeout(c.ctx, usageTimeout)
+	defer cancel()
+	list := []api.SandboxUsage{}
+	for lease, usage := range s.options.Runner.Sandboxes.Usage(ctx) {
+		row := api.SandboxUsage{Name: lease.Name, MemoryBytes: usage.Memory, CPUMs: usage.CPU.Milliseconds(), Processes: usage.Processes, TS: time.Now().UnixMilli()}
+		switch name, isBrowser := config.CommandTarget(lease.Target); {
+		case !s.config().Targets[name].Contained():
+		case isBrowser:
+			row.MemoryLimit = int64(s.config().Browser.Memory)
+		default:
+			row.MemoryLimit = int64(s.config().Targets[name].Memory)
+		}
+		list = append(list, row)
+	}
+	return list, nil
 }

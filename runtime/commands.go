@@ -14,9 +14,7 @@ import (
 	"github.com/corf-dev/corf/internal/config"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/internal/text"
-	"github.com/corf-dev/corf/runtime/internal/job"
 	"github.com/corf-dev/corf/runtime/internal/transcript"
-	"github.com/corf-dev/corf/runtime/internal/window"
 )
 
 // A command is a message for Corf itself. It has one of two functions, which
@@ -137,37 +135,4 @@ func (r *Runtime) pick(run *Run, argument string, choices Choices) (agent config
 		found, err = r.Choose(found.Key, choices)
 	}
 	return r.agentOf(found), err
-}
-
-// look returns a session as its next request would have it, without disturbing a run.
-func (r *Runtime) look(ctx context.Context, run *Run) (view, error) {
-	found, _ := r.Session(run.record.Session)
-	conversation, err := transcript.Load(found)
-	return r.settingOf(ctx, run, found).view(conversation), err
-}
-
-func (v view) fullness() string {
-	return fmt.Sprintf("about %d of %d tokens (%d%%)", v.tokens(), v.window, 100*v.tokens()/v.window)
-}
-
-func (r *Runtime) showStatus(ctx context.Context, run *Run, _ string) (string, error) {
-	v, err := r.look(ctx, run)
-	key := v.session.Key
-	jobs := slices.DeleteFunc(r.jobs.List(key), func(j job.Job) bool { return !j.Running() })
-	return fmt.Sprintf("- Session: %s\n- Model: %s, thinking %s\n- Context: %s\n- Queue: %s, with %d running or waiting\n- Target: %s, with %d jobs and %d sub-agents at work",
-		key, cmp.Or(v.agent.Model, "not set"), cmp.Or(v.agent.Thinking, "left to it"), v.fullness(),
-		v.agent.Queue, r.Pending(key), v.agent.Target, len(jobs), len(r.busyChildren(key))), err
-}
-
-func (r *Runtime) showContext(ctx context.Context, run *Run, _ string) (string, error) {
-	v, err := r.look(ctx, run)
-	return fmt.Sprintf("The context holds %s.\n- System prompt: %d\n- %d tools: %d\n- Summary: %d\n- %d messages: %d", v.fullness(),
-		window.Tokens(v.system), len(v.tools), v.toolTokens(), window.Tokens(v.summary), len(v.entries), window.Size(v.entries...)), err
-}
-
-func (r *Runtime) showUsage(_ context.Context, run *Run, _ string) (string, error) {
-	history, err := r.History(run.record.Session, 1)
-	spent := history.Spent
-	return fmt.Sprintf("This session has spent %d tokens: %d in, %d out, %d read from the cache and %d written to it.",
-		spent.TotalTokens, spent.Input, spent.Output, spent.CacheRead, spent.CacheWrite), err
 }

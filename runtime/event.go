@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"encoding/json"
-	"log/slog"
 
 	"github.com/corf-dev/corf/internal/session"
 )
@@ -51,8 +50,4 @@ func (run *Run) stamp(event Event) Event {
 	event.RunID, event.Session = run.record.ID, run.record.Session
 	event.Route, event.Origin, event.Command = run.record.Route, run.record.Origin, run.record.Command != ""
 	return event
-}
-
-func (run *Run) log() *slog.Logger {
-	return slog.With("session", run.record.Session, "run", run.record.ID)
 }

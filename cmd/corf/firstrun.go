@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net"
 	"os"
 
 	"github.com/corf-dev/corf/internal/config"
@@ -40,14 +39,6 @@ func writeFirstConfig(ctx context.Context, dir state.Dir) error {
 	}
 	defer listener.Close()
 	return store.Replace(dir.Config(), fmt.Appendf(nil, firstConfig, listener.Addr(), kind))
-}
-
-// listenOrElsewhere takes any free port on loopback if it cannot have the address that is wanted.
-func listenOrElsewhere(wanted string) (net.Listener, error) {
-	if listener, err := net.Listen("tcp", wanted); err == nil {
-		return listener, nil
-	}
-	return net.Listen("tcp", "127.0.0.1:0")
 }
 
 func isFirstRun(dir state.Dir) bool {

@@ -2,23 +2,17 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/corf-dev/corf/gateway"
 	"github.com/corf-dev/corf/internal/config"
 	"github.com/corf-dev/corf/internal/state"
-	"github.com/corf-dev/corf/internal/unixsock"
 	"github.com/corf-dev/corf/internal/version"
 	"github.com/corf-dev/corf/runtime"
 )
@@ -98,48 +92,4 @@ func serve(ctx context.Context, stop func(), dir state.Dir) (err error) {
 	<-ctx.Done()
 	slog.Info("gateway stopping")
 	return nil
-}
-
-type listeners struct {
-	public, owner, ops net.Listener
-	url                string // of public
-}
-
-func (l listeners) ports() (ports []int) {
-	for _, listener := range []net.Listener{l.public, l.ops} {
-		if listener != nil {
-			ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
-		}
-	}
-	return ports
-}
-
-func listen(dir state.Dir, settings config.Gateway) (l listeners, err error) {
-	if l.public, err = net.Listen("tcp", settings.Listen); err != nil {
-		return l, fmt.Errorf("%w: free the port, or change gateway.listen in %s", err, dir.Config())
-	}
-	if l.url = "http://" + l.public.Addr().String(); settings.TLS.Cert != "" {
-		// Read for each connection, so that a renewed certificate needs no restart.
-		load := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			pair, err := tls.LoadX509KeyPair(settings.TLS.Cert, settings.TLS.Key)
-			return &pair, err
-		}
-		if _, err := load(nil); err != nil {
-			return l, fmt.Errorf("gateway.tls in %s: %w", dir.Config(), err)
-		}
-		l.url, l.public = "https://"+l.public.Addr().String(), tls.NewListener(l.public, &tls.Config{GetCertificate: load})
-	}
-	if settings.OpsListen != "" {
-		if l.ops, err = net.Listen("tcp", settings.OpsListen); err != nil {
-			return l, fmt.Errorf("%w: free the port, or change gateway.opsListen in %s", err, dir.Config())
-		}
-	}
-	l.owner, err = unixsock.Listen(dir.Socket())
-	return l, err
-}
-
-func serveHTTP(listener net.Listener, handler http.Handler) (stop func()) {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
-	go func() { _ = server.Serve(listener) }()
-	return func() { server.Close() }
 }

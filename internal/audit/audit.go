@@ -7,9 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -111,12 +108,6 @@ func Open(dir state.Dir, secrets secret.Set) (*Log, error) {
 	return l, nil
 }
 
-// AddSecrets masks more from now on. Its calls must not overlap.
-func (l *Log) AddSecrets(values ...string) {
-	values = slices.Sorted(slices.Values(append(values, *l.secrets.Load()...)))
-	l.secrets.Store(new(secret.NewSet(slices.Compact(values)...)))
-}
-
 // Record appends an event, which is synced in the background.
 func (l *Log) Record(event Event) error {
 	event.Subject, event.Detail = l.mask(event.Subject), l.mask(event.Detail)
@@ -141,19 +132,6 @@ func (l *Log) Record(event Event) error {
 	l.last = Line{Seq: line.Seq, Hash: line.Hash}
 	l.file.SyncSoon()
 	return nil
-}
-
-// credentials matches the usual ways in which a script spells out a secret that Corf was not told of.
-// The value's alphabet is narrow, so that no code can hide behind the mask.
-var credentials = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)((?:bearer |authorization: (?:basic|token) |(?:token|secret|password|passwd|api[_-]?key)\w*[=:] ?)['"]?)[\w.+/=~-]{6,}|(://[^\s/:@]+:)[\w.+=~%-]+(@)`)
-})
-
-func (l *Log) mask(text string) string {
-	if text = l.secrets.Load().Mask(text); !strings.ContainsAny(text, "=:") && !strings.Contains(text, "earer") {
-		return text
-	}
-	return credentials().ReplaceAllString(text, "$1$2***$3")
 }
 
 // AfterSync calls done in the background, once all events so far are on disk.
