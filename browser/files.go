@@ -14,13 +14,11 @@ import (
 	"strings"
 
 	"github.com/corf-dev/corf/browser/internal/wire"
+	"github.com/corf-dev/corf/internal/picture"
 	"github.com/corf-dev/corf/internal/text"
 )
 
-const (
-	maxPicture = 3 << 20 // within every provider's limit, once it is base64
-	maxCopies  = 1000    // of one name in a directory
-)
+const maxCopies = 1000 // of one name in a directory
 
 // bringIn copies the session's files to the browser, and returns their paths there.
 // They stay until it stops, since Chromium reads them only when a form is sent.
@@ -82,19 +80,19 @@ func (d driver) save(ctx context.Context, file wire.File, destination string, is
 			return err
 		}
 	}
-	var picture bytes.Buffer
+	var shown bytes.Buffer
 	content := io.Reader(source)
-	if isPicture && info.Size <= maxPicture {
-		content = io.TeeReader(source, &picture)
+	if isPicture && info.Size <= picture.MaxBytes {
+		content = io.TeeReader(source, &shown)
 	}
 	if err := d.session.WriteFile(ctx, destination, 0, content, info.Size); err != nil {
 		return err
 	}
 	result.Text += fmt.Sprintf("Saved %q, %d bytes.\n", destination, info.Size)
-	if isPicture && info.Size > maxPicture {
+	if isPicture && info.Size > picture.MaxBytes {
 		result.Text += "It is too large to show: take one of a ref, or give a path that ends in .jpg.\n"
 	} else if isPicture {
-		result.Picture = picture.Bytes()
+		result.Picture = shown.Bytes()
 	}
 	return nil
 }

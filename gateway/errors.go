@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/corf-dev/corf/internal/api"
+	"github.com/corf-dev/corf/internal/runner"
 )
 
 func invalid(format string, args ...any) error {
@@ -28,4 +29,12 @@ func blamed[T any](payload T, err error) (T, error) {
 
 func refusal(code, detail, message string) *api.Error {
 	return &api.Error{Code: code, Message: message, Details: map[string]any{"code": detail}}
+}
+
+// forbiddenIfRefused gives a refusal by the guard or the owner the code that clients know it by.
+func forbiddenIfRefused(err error) error {
+	if _, refused := errors.AsType[*runner.Refusal](err); refused {
+		return refusal(api.Forbidden, api.RefusedCode, err.Error())
+	}
+	return err
 }

@@ -20,10 +20,8 @@ func (s *Server) execRun(c *stream, params api.ExecParams) (none api.ExecResult,
 		return none, err
 	}
 	command, err := s.options.Runner.Start(c.ctx, request)
-	if _, refused := errors.AsType[*runner.Refusal](err); refused {
-		return none, refusal(api.Forbidden, api.RefusedCode, err.Error())
-	} else if err != nil {
-		return none, err
+	if err != nil {
+		return none, forbiddenIfRefused(err)
 	}
 	defer command.Release()
 	defer command.Acknowledge()

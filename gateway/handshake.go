@@ -89,6 +89,6 @@ func (c *conn) hello() api.Hello {
 	snapshot.StateVersion.Presence, snapshot.StateVersion.Health = 1, 1
 	snapshot.UptimeMs = time.Since(c.server.started).Milliseconds()
 	snapshot.SessionDefaults.DefaultAgentID, snapshot.SessionDefaults.MainKey = session.Main, session.Main
-	snapshot.SessionDefaults.MainSessionKey = "agent:main:main"
+	snapshot.SessionDefaults.MainSessionKey = string(session.MainOf(session.Main))
 	return hello
 }

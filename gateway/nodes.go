@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"crypto/rand"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -82,10 +81,7 @@ func (s *Server) nodeInvoke(c *call, params api.NodeInvokeParams) (none api.Node
 		Request: runner.Request{Place: place, ID: strings.ToLower(rand.Text()[:12]), Timeout: api.Duration(params.TimeoutMs), Yes: params.Yes},
 		Node:    n, Command: params.Command, Params: params.Params, Key: params.IdempotencyKey,
 	})
-	if _, refused := errors.AsType[*runner.Refusal](err); refused {
-		err = refusal(api.Forbidden, api.RefusedCode, err.Error())
-	}
-	return api.NodeInvoked{OK: true, NodeID: n.NodeID, Command: params.Command, Payload: payload, PayloadJSON: string(payload)}, err
+	return api.NodeInvoked{OK: true, NodeID: n.NodeID, Command: params.Command, Payload: payload, PayloadJSON: string(payload)}, forbiddenIfRefused(err)
 }
 
 func (s *Server) nodeResult(c *call, result api.InvokeResult) (api.OK, error) {

@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"slices"
 
 	"github.com/corf-dev/corf/internal/session"
 	"github.com/corf-dev/corf/internal/store"
@@ -34,7 +33,7 @@ func (r *Runtime) wake(ctx context.Context, ended job.Job) error {
 
 // reminder goes with each message, rather than in the system prompt, which would then defeat caches.
 func (r *Runtime) reminder(key session.Key) string {
-	running := slices.DeleteFunc(r.jobs.List(key), func(j job.Job) bool { return !j.Running() })
+	running := r.jobs.Running(key)
 	if len(running) == 0 {
 		return ""
 	}

@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/corf-dev/corf/internal/picture"
 	"github.com/corf-dev/corf/internal/runner"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/internal/text"
-	"github.com/corf-dev/corf/runtime/internal/tool"
 	"github.com/corf-dev/corf/runtime/internal/transcript"
 )
 
@@ -26,8 +26,8 @@ func (t *turn) addMessage(ctx context.Context, run *Run) error {
 		notes = append(notes, t.invokedSkill(ctx, record.Text))
 	}
 	for _, file := range record.Attachments {
-		if image, ok := tool.AsImage(file.Data); ok {
-			message.Content = append(message.Content, Block{Type: "image", MIMEType: image.MIMEType, Data: image.Data})
+		if kind, ok := picture.Showable(file.Data); ok {
+			message.Content = append(message.Content, Block{Type: "image", MIMEType: kind, Data: file.Data})
 		}
 		name := attachmentPath(file)
 		if err := t.runner.WriteFile(ctx, t.place(), name, 0, bytes.NewReader(file.Data), int64(len(file.Data))); errors.Is(err, state.ErrStopping) {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
-	"github.com/corf-dev/corf/runtime/internal/job"
 	"github.com/corf-dev/corf/runtime/internal/transcript"
 	"github.com/corf-dev/corf/runtime/internal/window"
 )
@@ -25,10 +23,9 @@ func (v view) fullness() string {
 func (r *Runtime) showStatus(ctx context.Context, run *Run, _ string) (string, error) {
 	v, err := r.look(ctx, run)
 	key := v.session.Key
-	jobs := slices.DeleteFunc(r.jobs.List(key), func(j job.Job) bool { return !j.Running() })
 	return fmt.Sprintf("- Session: %s\n- Model: %s, thinking %s\n- Context: %s\n- Queue: %s, with %d running or waiting\n- Target: %s, with %d jobs and %d sub-agents at work",
 		key, cmp.Or(v.agent.Model, "not set"), cmp.Or(v.agent.Thinking, "left to it"), v.fullness(),
-		v.agent.Queue, r.Pending(key), v.agent.Target, len(jobs), len(r.busyChildren(key))), err
+		v.agent.Queue, r.Pending(key), v.agent.Target, len(r.jobs.Running(key)), len(r.busyChildren(key))), err
 }
 
 func (r *Runtime) showContext(ctx context.Context, run *Run, _ string) (string, error) {

@@ -102,7 +102,7 @@ func (b *Broker) Ask(ctx context.Context, request Request) (Answer, error) {
 // collect takes an ask off the books, and withdraws it if nobody waits for its answer any more.
 func (b *Broker) collect(e *entry) error {
 	if e.Answer == nil && e.askers == 0 {
-		b.settle(e, Answer{Decision: Deny, By: ByWithdrawn})
+		b.settle(e, Answer{Decision: Deny, By: byWithdrawn})
 	}
 	if e.collected = true; !e.Durable {
 		return nil

@@ -84,7 +84,7 @@ type Answer struct {
 // Who settles a request that no person answered.
 const (
 	ByTimeout   = "timeout"
-	ByWithdrawn = "withdrawn"
+	byWithdrawn = "withdrawn"
 	BySession   = "an earlier allow-session"
 )
 

@@ -38,6 +38,9 @@ func ParseKey(raw, agent string) (Key, error) {
 	return Key(raw), nil
 }
 
+// MainOf returns the key of an agent's default session.
+func MainOf(agent string) Key { return Key("agent:" + cmp.Or(agent, Main) + ":" + Main) }
+
 // Agent returns the id of the agent that the session talks to.
 func (k Key) Agent() string {
 	agent, _, _ := strings.Cut(strings.TrimPrefix(string(k), "agent:"), ":")

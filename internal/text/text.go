@@ -2,6 +2,7 @@
 package text
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"unicode"
@@ -70,6 +71,15 @@ func Inert(s string) string {
 		}
 		return r
 	}, s)
+}
+
+// JSON encodes value for a model to read, and so leaves <, > and & as they are.
+func JSON(value any) (string, error) {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return strings.TrimSuffix(encoded.String(), "\n"), err
 }
 
 // Nearest returns the index of the candidate most like s, or -1 if there is none.

@@ -30,8 +30,7 @@ func (h *Hub) Ask(approval api.Approval) {
 
 // ownerFor never names a guest's chat or a group.
 func (h *Hub) ownerFor(key session.Key) (route, bool) {
-	main, _ := session.ParseKey("", key.Agent())
-	owners, _ := h.agents.Session(main)
+	owners, _ := h.agents.Session(session.MainOf(key.Agent()))
 	asking, _ := h.agents.Session(key)
 	if to, _ := parseRoute(owners.Route); h.isOwners(to) {
 		return to, true

@@ -71,12 +71,11 @@ func (s *Scheduler) tickHeartbeats(now time.Time) {
 		if !due {
 			continue
 		}
-		main, _ := session.ParseKey("", id)
 		checklist, _ := state.ReadWorkspaceFile(agent.Workspace, "HEARTBEAT.md", 1<<20)
 		switch active, _ := agent.Heartbeat.Active(now); {
 		case !active:
 			s.report(api.Heartbeat{AgentID: id, Status: "skipped", Reason: "quiet-hours"})
-		case s.agents.Pending(main) > 0:
+		case s.agents.Pending(session.MainOf(id)) > 0:
 			s.report(api.Heartbeat{AgentID: id, Status: "skipped", Reason: "requests-in-flight"})
 		case !noted && strings.TrimSpace(scaffolding().ReplaceAllString(text.Decode(checklist), "")) == "":
 			s.report(api.Heartbeat{AgentID: id, Status: "skipped", Reason: "empty-heartbeat-file"})
@@ -106,8 +105,7 @@ func (s *Scheduler) isDue(agent string, now time.Time, interval time.Duration) (
 
 // beat hands the agent's notes to its lane, where they are as safe as any message.
 func (s *Scheduler) beat(agent string, now time.Time) error {
-	main, _ := session.ParseKey("", agent)
-	input := runtime.Input{RunID: "heartbeat-" + rand.Text(), Session: main, Origin: runtime.Heartbeat, Text: fmt.Sprintf(beatPrompt, now.Format(time.RFC1123))}
+	input := runtime.Input{RunID: "heartbeat-" + rand.Text(), Session: session.MainOf(agent), Origin: runtime.Heartbeat, Text: fmt.Sprintf(beatPrompt, now.Format(time.RFC1123))}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	isOwn := func(n note) bool { return n.Agent == agent }

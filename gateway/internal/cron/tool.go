@@ -11,6 +11,7 @@ import (
 
 	"github.com/corf-dev/corf/internal/api"
 	"github.com/corf-dev/corf/internal/runner"
+	"github.com/corf-dev/corf/internal/text"
 	"github.com/corf-dev/corf/runtime"
 )
 
@@ -36,8 +37,8 @@ func (s *Scheduler) Tool() runtime.OwnTool {
 		if err != nil {
 			return runtime.ToolResult{}, err
 		}
-		encoded, err := json.Marshal(answer)
-		return runtime.ToolResult{Text: string(encoded)}, err
+		encoded, err := text.JSON(answer)
+		return runtime.ToolResult{Text: encoded}, err
 	})
 }
 

@@ -110,7 +110,7 @@ func (t *Table) Close() { t.watchers.Wait() }
 
 // Admit says whether a session may start another job.
 func (t *Table) Admit(key session.Key) error {
-	if len(slices.DeleteFunc(t.List(key), func(j Job) bool { return !j.Running() })) >= maxRunning {
+	if len(t.Running(key)) >= maxRunning {
 		return fmt.Errorf("%d jobs already run in this session: end some with the process tool", maxRunning)
 	}
 	return nil
@@ -139,6 +139,11 @@ func (t *Table) List(key session.Key) []Job {
 		}
 	}
 	return jobs
+}
+
+// Running is like List for those that have yet to end.
+func (t *Table) Running(key session.Key) []Job {
+	return slices.DeleteFunc(t.List(key), func(j Job) bool { return !j.Running() })
 }
 
 // Find looks one of a session's jobs up.

@@ -27,7 +27,11 @@ var inputActions = []string{"write", "send-keys", "submit", "paste"}
 var errNotReading = errors.New("the job does not read its input, so only part of this reached it")
 
 // pieces returns what an action types, in parts that should arrive one by one.
-func (a processArgs) pieces(terminal bool, modes screen.Modes) ([]string, error) {
+func (h *handle) pieces(a processArgs) ([]string, error) {
+	var modes screen.Modes
+	if h.Screen != nil {
+		modes = h.Screen.Modes()
+	}
 	// Models mix these members up, and only one is ever meant.
 	typed := cmp.Or(a.Data, a.Text, a.Literal)
 	pieces := []string{typed}
@@ -47,7 +51,7 @@ func (a processArgs) pieces(terminal bool, modes screen.Modes) ([]string, error)
 	}
 	for _, name := range keys {
 		key := modes.Key(name)
-		if key == "\r" && !terminal {
+		if key == "\r" && !h.Terminal {
 			key = "\n"
 		}
 		pieces = append(pieces, key)
@@ -62,11 +66,7 @@ func (h *handle) input(ctx context.Context, args processArgs) (string, error) {
 	if h.refresh(); !h.Running() || h.command == nil {
 		return "", errors.New("the job has ended " + describeState(h.Job))
 	}
-	var modes screen.Modes
-	if h.Screen != nil {
-		modes = h.Screen.Modes()
-	}
-	pieces, err := args.pieces(h.Terminal, modes)
+	pieces, err := h.pieces(args)
 	if err != nil {
 		return "", err
 	}

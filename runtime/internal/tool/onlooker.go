@@ -8,7 +8,6 @@ import (
 
 	"github.com/corf-dev/corf/internal/runner"
 	"github.com/corf-dev/corf/runtime/internal/job"
-	"github.com/corf-dev/corf/runtime/internal/screen"
 )
 
 // Onlooker is a person at a session's jobs. Unlike the process tool, it marks nothing as seen.
@@ -39,11 +38,7 @@ func (o Onlooker) Screen(ctx context.Context, id string) (string, error) {
 // Type types text and then keys.
 func (o Onlooker) Type(ctx context.Context, id, text string, keys []string) error {
 	return o.whileRunning(ctx, id, func(h *handle) error {
-		var modes screen.Modes
-		if h.Screen != nil {
-			modes = h.Screen.Modes()
-		}
-		pieces, err := processArgs{Data: text, Keys: keys}.pieces(h.Terminal, modes)
+		pieces, err := h.pieces(processArgs{Data: text, Keys: keys})
 		if err != nil {
 			return err
 		}

@@ -9,27 +9,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
-	"slices"
 	"strings"
 
+	"github.com/corf-dev/corf/internal/picture"
 	"github.com/corf-dev/corf/internal/runner"
 	"github.com/corf-dev/corf/internal/skill"
 	"github.com/corf-dev/corf/internal/text"
 )
 
-const (
-	maxLines = 2000
-	maxImage = 3 << 20 // within every provider's limit, once it is base64
-)
-
-var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
-
-// AsImage reports whether a file is a picture that a model can be shown.
-func AsImage(data []byte) (Image, bool) {
-	kind := http.DetectContentType(data)
-	return Image{MIMEType: kind, Data: data}, slices.Contains(imageTypes, kind) && len(data) <= maxImage
-}
+const maxLines = 2000
 
 type readArgs struct {
 	fileArgs
@@ -60,8 +48,8 @@ func readTool(r *runner.Runner) Tool {
 			defer file.Close()
 			reader := bufio.NewReaderSize(file, maxContent)
 			start, _ := reader.Peek(512)
-			switch kind := http.DetectContentType(start); {
-			case slices.Contains(imageTypes, kind):
+			switch kind, isPicture := picture.Kind(start); {
+			case isPicture:
 				return readImage(reader, kind, info.Size)
 			case bytes.IndexByte(start, 0) >= 0:
 				return Result{}, fmt.Errorf("%s is not UTF-8 text, but %s: look at it with a command", path, kind)
@@ -73,8 +61,8 @@ func readTool(r *runner.Runner) Tool {
 }
 
 func readImage(file io.Reader, kind string, size int64) (Result, error) {
-	if size > maxImage {
-		return Result{}, fmt.Errorf("the image is over %d MiB: scale it down first", maxImage>>20)
+	if size > picture.MaxBytes {
+		return Result{}, fmt.Errorf("the image is over %d MiB: scale it down first", picture.MaxBytes>>20)
 	}
 	data, err := io.ReadAll(file)
 	if err != nil {

@@ -4,7 +4,6 @@ package tool
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,8 +50,8 @@ type Result struct {
 
 // JSON returns a result that holds value.
 func JSON(value any) (Result, error) {
-	encoded, err := json.Marshal(value)
-	return Result{Text: string(encoded)}, err
+	encoded, err := text.JSON(value)
+	return Result{Text: encoded}, err
 }
 
 // Image is a picture, for models that take them.
