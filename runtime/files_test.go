@@ -46,6 +46,13 @@ func TestPatchIsAppliedWholeOrNotAtAll(t *testing.T) {
 	testenv.Equal(t, a.exec("ls; cat dir/new.txt moved.txt"), "dir\nmoved.txt\nnew\na\nc\n")
 }
 
+func TestMovedScriptStillRuns(t *testing.T) {
+	a := start(t, rig.Setup{Target: "security: full"})
+	a.exec("echo 'echo old' > run; chmod 750 run")
+	a.call("apply_patch", args{"input": "*** Begin Patch\n*** Update File: run\n*** Move to: bin/run\n-echo old\n+echo new\n*** End Patch"})
+	testenv.Equal(t, a.exec("stat -c %a bin/run; bin/run"), "750\nnew\n")
+}
+
 func TestReadPages(t *testing.T) {
 	a := start(t, rig.Setup{Target: "security: full, secrets: {KEY: hunter2}"})
 	a.exec(`seq 2500 > lines; head -c 99999 /dev/zero | tr '\0' x > wide; printf 'a\0b' > binary; echo $KEY > ~/key; touch empty`)

@@ -48,16 +48,16 @@ func editTool(r *runner.Runner) Tool {
 			return Result{}, runner.ErrInterrupted
 		}
 		return args.withFile(ctx, r, call, func(f files, path string) (Result, error) {
-			content, err := f.read(ctx, path)
+			file, err := f.read(ctx, path)
 			if err != nil {
 				return Result{}, err
 			}
 			for _, replacement := range replacements {
-				if content, err = replacement.apply(content); err != nil {
+				if file.text, err = replacement.apply(file.text); err != nil {
 					return Result{}, fmt.Errorf("%s is unchanged: %w", path, err)
 				}
 			}
-			if err := f.write(ctx, path, content); err != nil {
+			if err := f.write(ctx, path, file); err != nil {
 				return Result{}, err
 			}
 			return Result{Text: "Edited " + path + "."}, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -70,21 +71,27 @@ func (a fileArgs) withFile(ctx context.Context, r *runner.Runner, call Call, use
 	})
 }
 
-func (f files) read(ctx context.Context, path string) (string, error) {
+// A textFile is a whole file in memory. With mode 0, it gets that of the file which it replaces.
+type textFile struct {
+	text string
+	mode fs.FileMode
+}
+
+func (f files) read(ctx context.Context, path string) (textFile, error) {
 	file, info, err := f.box.Open(ctx, path)
 	if err != nil {
-		return "", err
+		return textFile{}, err
 	}
 	defer file.Close()
 	if info.Size > maxEditable {
-		return "", fmt.Errorf("%s is over %d MiB: change it with a command", path, maxEditable>>20)
+		return textFile{}, fmt.Errorf("%s is over %d MiB: change it with a command", path, maxEditable>>20)
 	}
 	content, err := io.ReadAll(file)
-	return string(content), err
+	return textFile{string(content), info.Mode}, err
 }
 
-func (f files) write(ctx context.Context, path, content string) error {
-	return f.runner.WriteFile(ctx, f.place, path, 0, strings.NewReader(content), int64(len(content)))
+func (f files) write(ctx context.Context, path string, file textFile) error {
+	return f.runner.WriteFile(ctx, f.place, path, file.mode, strings.NewReader(file.text), int64(len(file.text)))
 }
 
 type writeArgs struct {
@@ -96,7 +103,7 @@ func writeTool(r *runner.Runner) Tool {
 	const description = "Create or replace a file, and any directories above it."
 	return New("write", description, func(ctx context.Context, call Call, args writeArgs) (Result, error) {
 		return args.withFile(ctx, r, call, func(f files, path string) (Result, error) {
-			if err := f.write(ctx, path, args.Content); err != nil {
+			if err := f.write(ctx, path, textFile{text: args.Content}); err != nil {
 				return Result{}, err
 			}
 			return Result{Text: fmt.Sprintf("Wrote %d bytes to %s.", len(args.Content), path)}, nil

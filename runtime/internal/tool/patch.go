@@ -30,7 +30,7 @@ func patchTool(r *runner.Runner) Tool {
 			return Result{}, runner.ErrInterrupted
 		}
 		return args.withFiles(ctx, r, call, func(f files) (Result, error) {
-			staged := stage{files: f, content: map[string]*string{}}
+			staged := stage{files: f, content: map[string]*textFile{}}
 			for _, section := range sections {
 				if err := staged.apply(ctx, section); err != nil {
 					return Result{}, fmt.Errorf("nothing was changed: %s: %w", section.Path, err)
@@ -46,7 +46,7 @@ func patchTool(r *runner.Runner) Tool {
 type stage struct {
 	files
 	order   []string
-	content map[string]*string // nil for a file to remove
+	content map[string]*textFile // nil for a file to remove
 }
 
 func (s *stage) apply(ctx context.Context, section patch.Section) error {
@@ -54,12 +54,12 @@ func (s *stage) apply(ctx context.Context, section patch.Section) error {
 	if err != nil {
 		return err
 	}
-	content, err := s.get(ctx, name)
+	file, err := s.get(ctx, name)
 	switch {
 	case section.Action == patch.Add && err == nil:
 		return errors.New("it exists already: update it instead")
 	case section.Action == patch.Add && errors.Is(err, fs.ErrNotExist):
-		s.set(name, &section.Content)
+		s.set(name, &textFile{text: section.Content})
 		return nil
 	case err != nil:
 		return err
@@ -67,7 +67,7 @@ func (s *stage) apply(ctx context.Context, section patch.Section) error {
 		s.set(name, nil)
 		return nil
 	}
-	if content, err = patch.Apply(content, section.Hunks); err != nil {
+	if file.text, err = patch.Apply(file.text, section.Hunks); err != nil {
 		return err
 	}
 	moved, err := s.inWorkspace(cmp.Or(section.MoveTo, name))
@@ -78,7 +78,7 @@ func (s *stage) apply(ctx context.Context, section patch.Section) error {
 		return fmt.Errorf("%s exists already: delete it first", moved)
 	}
 	// Written before the old name is removed, so that a failure loses nothing.
-	if s.set(moved, &content); moved != name {
+	if s.set(moved, &file); moved != name {
 		s.set(name, nil)
 	}
 	return nil
@@ -92,17 +92,17 @@ func (s *stage) inWorkspace(name string) (string, error) {
 	return name, nil
 }
 
-func (s *stage) get(ctx context.Context, name string) (string, error) {
+func (s *stage) get(ctx context.Context, name string) (textFile, error) {
 	content, staged := s.content[name]
 	if !staged {
 		return s.read(ctx, name)
 	} else if content == nil {
-		return "", fs.ErrNotExist
+		return textFile{}, fs.ErrNotExist
 	}
 	return *content, nil
 }
 
-func (s *stage) set(name string, content *string) {
+func (s *stage) set(name string, content *textFile) {
 	if _, staged := s.content[name]; !staged {
 		s.order = append(s.order, name)
 	}
