@@ -49,11 +49,11 @@ const MaxScript = 1 << 20
 
 // Script is Bash source with the surroundings that its author chose for it.
 type Script struct {
-	Text string
+	Text string `json:"text"`
 	// Dir is where it starts; empty means the workspace.
-	Dir string
+	Dir string `json:"dir,omitempty"`
 	// Env holds NAME=value pairs that are exported to it.
-	Env []string
+	Env []string `json:"env,omitempty"`
 }
 
 // Policy is the owner's consent, and the facts about a target that are needed to apply it.

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"github.com/mxschmitt/playwright-go"
 
 	"github.com/corf-dev/corf/browser/internal/wire"
+	"github.com/corf-dev/corf/internal/store"
 )
 
 // These files are in this sandbox's workspace, which outlasts it and which no command sees.
@@ -20,12 +22,18 @@ const (
 
 // savedState is what a session keeps when its browser stops or dies.
 type savedState struct {
-	counters stored[struct{ Ref, Tab int }] // the last that were given out
+	counters stored[counters]
 	cookies  stored[[]playwright.Cookie]
 }
 
+// counters are the last numbers that were given out.
+type counters struct {
+	Ref int `json:"ref"`
+	Tab int `json:"tab"`
+}
+
 func (s *savedState) load() error {
-	return errors.Join(s.counters.load(counterFile), s.cookies.load(wire.CookieFile))
+	return cmp.Or(s.counters.load(counterFile), s.cookies.load(wire.CookieFile))
 }
 
 func (s *savedState) save() error { return errors.Join(s.counters.save(), s.cookies.save()) }
@@ -44,8 +52,10 @@ func (s *stored[T]) load(path string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	// A power cut may leave half a file, which then costs a sign-in.
-	if json.Unmarshal(content, s) != nil || s.Version != stateVersion {
+	err = json.Unmarshal(content, s)
+	if s.Version > stateVersion {
+		return store.TooNew("the browser's "+path, s.Version, stateVersion)
+	} else if err != nil || s.Version != stateVersion { // a power cut may leave half a file, which then costs a sign-in
 		*s = stored[T]{Version: stateVersion}
 	}
 	s.path = path

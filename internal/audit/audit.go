@@ -89,16 +89,13 @@ func Open(dir state.Dir, secrets secret.Set) (*Log, error) {
 			l.file.Close()
 		}
 		var err error
-		if l.file, err = store.OpenLog(path); err != nil {
+		if l.file, err = store.OpenLog(path, version); err != nil {
 			return nil, err
 		}
 		for line, readErr := range l.file.Backward() {
 			// A damaged last line is for Verify to name; it must not stop the gateway.
 			_, err = json.Unmarshal(line, &l.last), readErr
 			break
-		}
-		if l.last.Version > version {
-			err = store.TooNew(path, l.last.Version, version)
 		}
 		if err != nil {
 			l.file.Close()

@@ -68,6 +68,8 @@ func Verify(dir state.Dir) (last Line, err error) {
 		line, ok := parse(raw)
 		end := bytes.LastIndex(raw, []byte(hashMember))
 		switch {
+		case line.Version > version:
+			return store.TooNew(where, line.Version, version)
 		case !ok || end < 0 || string(raw[end:]) != hashMember+hashOf(raw[:end])+"\"}\n":
 			return fmt.Errorf("%s was altered: it does not match its hash", where)
 		case !trustStart && (line.Prev != last.Hash || line.Seq != last.Seq+1):

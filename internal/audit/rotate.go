@@ -36,7 +36,7 @@ func (l *Log) rotateIfFull() error {
 	if err := os.Rename(current, archive); err != nil {
 		return err
 	}
-	next, err := store.OpenLog(current)
+	next, err := store.OpenLog(current, version)
 	if err != nil {
 		return errors.Join(err, os.Rename(archive, current))
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -30,9 +31,9 @@ type Log struct {
 	synced int64
 }
 
-// OpenLog opens or creates the log at path. A last line that a crash cut short
-// was never acknowledged; it is moved to path + ".torn" and reported.
-func OpenLog(path string) (*Log, error) {
+// OpenLog opens or creates the log at path, unless its version is above newest. A last line
+// that a crash cut short was never acknowledged; it is moved to path + ".torn" and reported.
+func OpenLog(path string, newest int) (*Log, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, explain(err)
 	}
@@ -41,20 +42,45 @@ func OpenLog(path string) (*Log, error) {
 		return nil, explain(err)
 	}
 	l := &Log{file: file}
-	if err := l.prepare(); err != nil {
+	if err := l.prepare(newest); err != nil {
 		file.Close()
 		return nil, err
 	}
 	return l, nil
 }
 
-func (l *Log) prepare() (err error) {
+func (l *Log) prepare(newest int) (err error) {
 	if l.size, err = l.file.Seek(0, io.SeekEnd); err != nil {
 		return err
 	}
 	if l.size == 0 {
 		return syncDir(filepath.Dir(l.file.Name()))
 	}
+	// A log gives its version in a header, or in every line.
+	if err := cmp.Or(l.refuseNewer(l.Forward(), newest), l.refuseNewer(l.Backward(), newest)); err != nil {
+		return err
+	}
+	return l.mend()
+}
+
+// refuseNewer goes by the first of lines that parses. Damage is for whoever reads the log to name.
+func (l *Log) refuseNewer(lines iter.Seq2[[]byte, error], newest int) error {
+	for line, err := range lines {
+		var header struct{ Version int }
+		switch {
+		case err != nil:
+			return err
+		case json.Unmarshal(line, &header) != nil:
+		case header.Version > newest:
+			return TooNew(l.file.Name(), header.Version, newest)
+		default:
+			return nil
+		}
+	}
+	return nil
+}
+
+func (l *Log) mend() error {
 	for last, err := range l.Backward() {
 		switch {
 		case err != nil || bytes.HasSuffix(last, []byte("\n")):

@@ -27,7 +27,7 @@ func TestLogGoesOnAfterAnUnfinishedLine(t *testing.T) {
 		"":           {"1\n", ""},
 	} {
 		path := file(t, content)
-		log, err := OpenLog(path)
+		log, err := OpenLog(path, 1)
 		testenv.Must(t, err)
 		testenv.Must(t, errors.Join(log.Append(1), log.Close()))
 		kept, _ := os.ReadFile(path)
@@ -36,9 +36,20 @@ func TestLogGoesOnAfterAnUnfinishedLine(t *testing.T) {
 	}
 }
 
+func TestNewerLogIsNotMended(t *testing.T) {
+	const known, newer = `{"version": 1}` + "\n", `{"version": 2}` + "\n"
+	for _, content := range []string{newer + "{}\n{\"cut", known + newer + "{\"cut", known + strings.TrimSpace(newer)} {
+		path := file(t, content)
+		_, err := OpenLog(path, 1)
+		testenv.Fails(t, err, "format 2", "upgrade Corf")
+		kept, _ := os.ReadFile(path)
+		testenv.Equal(t, string(kept), content)
+	}
+}
+
 func TestBackwardIsForwardReversed(t *testing.T) {
 	want := []string{"a\n", "\n", strings.Repeat("b", 300<<10) + "\n", strings.Repeat("c", 64<<10-1) + "\n"}
-	log, err := OpenLog(file(t, strings.Join(want, "")))
+	log, err := OpenLog(file(t, strings.Join(want, "")), 1)
 	testenv.Must(t, err)
 	defer log.Close()
 	var forward, backward []string
@@ -54,7 +65,7 @@ func TestBackwardIsForwardReversed(t *testing.T) {
 }
 
 func TestCloseFinishesWhatSyncSoonPutOff(t *testing.T) {
-	log, err := OpenLog(file(t, ""))
+	log, err := OpenLog(file(t, ""), 1)
 	testenv.Must(t, err)
 	synced := false
 	log.SyncSoon(func() { synced = true })

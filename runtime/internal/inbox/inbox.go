@@ -86,7 +86,7 @@ type Inbox struct {
 
 // Open reads the inbox at path, or starts one.
 func Open(path string) (*Inbox, error) {
-	log, err := store.OpenLog(path)
+	log, err := store.OpenLog(path, version)
 	if err != nil {
 		return nil, err
 	}
@@ -108,10 +108,7 @@ func (in *Inbox) load() error {
 			return err
 		}
 		if number++; number == 1 {
-			if err := store.CheckVersion(in.path, line, version); err != nil {
-				return err
-			}
-			continue
+			continue // the header
 		}
 		var record Record
 		if err := json.Unmarshal(line, &record); err != nil {
@@ -190,7 +187,7 @@ func (in *Inbox) Compact() error {
 	}
 	// The old log is closed in any case: what went into it now would be lost.
 	_ = in.log.Close()
-	log, err := store.OpenLog(in.path)
+	log, err := store.OpenLog(in.path, version)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ type Transcript struct {
 
 // Open opens the transcript of a session, and starts it if it is new.
 func Open(session Session, workspace string) (*Transcript, error) {
-	log, err := store.OpenLog(session.Path)
+	log, err := store.OpenLog(session.Path, version)
 	if err != nil {
 		return nil, err
 	}
