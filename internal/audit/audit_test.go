@@ -69,6 +69,7 @@ func TestSecretsAreMaskedAndCodeIsNot(t *testing.T) {
 	for script, want := range map[string]string{
 		"echo hunter2": "echo ***",
 		"curl -H 'Authorization: Bearer abc.def-123' x": "curl -H 'Authorization: Bearer ***' x",
+		"login BEARER abc.def-123":                      "login BEARER ***",
 		"API_KEY=sk-123456 make":                        "API_KEY=*** make",
 		"git clone https://me:pass@example.org/x":       "git clone https://me:***@example.org/x",
 		"TOKEN=$(curl example.org); ls":                 "TOKEN=$(curl example.org); ls",

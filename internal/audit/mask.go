@@ -22,7 +22,7 @@ var credentials = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func (l *Log) mask(text string) string {
-	if text = l.secrets.Load().Mask(text); !strings.ContainsAny(text, "=:") && !strings.Contains(text, "earer") {
+	if text = l.secrets.Load().Mask(text); !strings.ContainsAny(text, "=:") && !strings.Contains(strings.ToLower(text), "bearer ") {
 		return text
 	}
 	return credentials().ReplaceAllString(text, "$1$2***$3")
