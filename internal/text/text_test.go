@@ -26,3 +26,9 @@ func TestNothingHidesFromVisible(t *testing.T) {
 		testenv.Equal(t, Visible(hidden), want)
 	}
 }
+
+func TestJSONKeepsCodeReadable(t *testing.T) {
+	encoded, err := JSON([]string{"a < b && c"})
+	testenv.Must(t, err)
+	testenv.Equal(t, encoded, `["a < b && c"]`)
+}

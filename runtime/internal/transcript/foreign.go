@@ -24,13 +24,13 @@ type foreign struct {
 	Compaction
 	Content content // of a custom_message
 	Message struct {
-		Role                                           string
-		Content                                        content
-		Timestamp                                      int64
-		API, Provider, Model, StopReason, ErrorMessage string
-		Usage                                          Usage
-		ToolCallID, ToolName                           string
-		IsError                                        bool
+		Role                                      string
+		Content                                   content
+		Timestamp                                 int64
+		Provider, Model, StopReason, ErrorMessage string
+		Usage                                     Usage
+		ToolCallID, ToolName                      string
+		IsError                                   bool
 	}
 }
 

@@ -23,6 +23,6 @@ func FuzzEveryPartFitsAndNothingIsLost(f *testing.F) {
 				t.Fatalf("%q has the part %q", markdown, part.Text)
 			}
 		}
-		testenv.Equal(t, kept, visible(dialect.unlinkLong(Parse(markdown))))
+		testenv.Equal(t, kept, visible(dialect.unlinkLong(parse(markdown))))
 	})
 }

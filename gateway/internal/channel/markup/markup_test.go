@@ -59,6 +59,6 @@ func TestPartsFitAndLoseNothing(t *testing.T) {
 				t.Fatalf("%q has the part %q", markdown, part.Text)
 			}
 		}
-		testenv.Equal(t, kept, visible(Parse(markdown)))
+		testenv.Equal(t, kept, visible(parse(markdown)))
 	}
 }

@@ -29,8 +29,8 @@ type Run struct {
 	Style
 }
 
-// Parse flattens Markdown. Lists and quotes become plain text, and HTML stays the text that it was.
-func Parse(markdown string) []Run {
+// parse flattens Markdown. Lists and quotes become plain text, and HTML stays the text that it was.
+func parse(markdown string) []Run {
 	p := &parser{source: []byte(markdown)}
 	p.blocks(goldmark.New(goldmark.WithExtensions(extension.Strikethrough)).Parser().Parse(text.NewReader(p.source)), "", "\n\n")
 	return p.runs

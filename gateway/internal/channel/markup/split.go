@@ -39,7 +39,7 @@ func Bytes(text string) int { return len(text) }
 // Split renders Markdown in parts that each fit, and that each close what they open.
 // It keeps a block of code whole if that fits a part, and otherwise cuts between lines.
 func (d Dialect) Split(markdown string) (parts []Part) {
-	for runs := trim(d.unlinkLong(Parse(markdown))); len(runs) > 0; {
+	for runs := trim(d.unlinkLong(parse(markdown))); len(runs) > 0; {
 		head, rest := cut(runs, d.length(runs))
 		if head = trim(head); len(head) > 0 {
 			parts = append(parts, Part{Text: render(head, d.Render), Runs: head})
