@@ -15,7 +15,7 @@ CHART_VERSION := $(if $(filter v%,$(VERSION)),$(VERSION:v%=%),0.0.0+$(VERSION))
 # Where test-openclaw installs the real OpenClaw, and bench looks for it.
 export CORF_TEST_OPENCLAW ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/corf-test/openclaw
 
-.PHONY: build whatsapp run images deploy-images test test-openclaw test-cluster bench lint docs chart dist clean FORCE
+.PHONY: build whatsapp run images deploy-images test test-openclaw test-cluster soak load bench bench-cluster fuzz lint docs chart dist clean FORCE
 
 build: $(GUESTS)/linux-$(GOARCH).gz ## bin/corf, with the guest for this machine's sandboxes
 	@find $(GUESTS) -type f ! -name linux-$(GOARCH).gz -delete
@@ -44,8 +44,18 @@ test-openclaw: ## the real OpenClaw's client against Corf, and an import of what
 test-cluster: build ## the kubernetes back end, the chart and the Compose file, on a real cluster
 	@scripts/with-services.sh scripts/cluster/with.sh scripts/cluster/test.sh
 
+soak: build ## 200 kills of a busy gateway, and other faults; KIND=bwrap and SEED=2 vary it
+	@CORF_SOAK_KILLS=$(or $(KILLS),200) CORF_SOAK_KIND=$(or $(KIND),docker) CORF_SOAK_SEED=$(SEED) \
+		scripts/with-services.sh go test -count=1 -v -run '^TestNothingIsLost' -timeout 1h ./cmd/corf
+
+load: build ## 200 sessions on 64 sandboxes, for ten minutes
+	@CORF_LOAD_SECONDS=600 scripts/with-services.sh go test -run '^$$' -bench '^BenchmarkLoad$$' -timeout 30m ./cmd/corf
+
 bench: build ## the figures of docs/performance.md
 	@EXTRA_PACKAGES=python3-doc scripts/with-services.sh go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -timeout 30m ./...
+
+bench-cluster: build ## those of its figures that need a cluster
+	@scripts/with-services.sh scripts/cluster/with.sh scripts/cluster/bench.sh
 
 fuzz: ## each parser's fuzz targets, one after another
 	@scripts/fuzz.sh '$(or $(FUZZ),.)' $(or $(FUZZTIME),40s)

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -42,6 +43,14 @@ func (in *installation) scrape() (query func(expression string) gjson.Result) {
 	}
 }
 
+// awaitFacts waits until each expression has data.
+func awaitFacts(t *testing.T, query func(string) gjson.Result, expressions ...string) {
+	t.Helper()
+	for _, expression := range expressions {
+		testenv.Eventually(t, expression, func() bool { return query(expression).Get("data.result.0").Exists() })
+	}
+}
+
 func TestPrometheusSeesWhatHappenedAndAllThatIsAskedFor(t *testing.T) {
 	t.Parallel()
 	telegram := fakechat.Telegram(t)
@@ -62,16 +71,14 @@ func TestPrometheusSeesWhatHappenedAndAllThatIsAskedFor(t *testing.T) {
 	}
 	in.send("1", "ask")
 
-	for _, fact := range []string{
+	awaitFacts(t, query,
 		`corf_turn_total{outcome="ok"} == 1`, `corf_turn_total{outcome="error"} == 1`, `corf_turn_queue_wait_seconds_count == 3`,
 		`corf_model_errors_total{reason="unpaid"} == 1`, `corf_model_cooldowns_total == 1`, `corf_model_tokens_total{kind="output"} > 0`,
 		`corf_guard_verdicts_total{verdict="allow"} == 2`, `corf_guard_verdicts_total{verdict="deny"} == 1`, `corf_approvals_waiting == 1`,
 		`corf_exec_total{outcome="ok"} == 1`, `corf_exec_total{outcome="error"} == 1`,
 		`corf_sandbox_live == 1`, `corf_sandbox_pool_requests_total{outcome="miss"} == 1`,
 		`corf_channel_connected == 1`, `corf_channel_deliveries_total{outcome="sent"} == 3`,
-	} {
-		testenv.Eventually(t, fact, func() bool { return query(fact).Get("data.result.0").Exists() })
-	}
+	)
 
 	dashboard, dashboardErr := os.ReadFile(monitoring + "dashboard.json")
 	alerts, alertsErr := os.ReadFile(monitoring + "alerts.yaml")
@@ -85,8 +92,28 @@ func TestPrometheusSeesWhatHappenedAndAllThatIsAskedFor(t *testing.T) {
 	testenv.Equal(t, len(panels) > 0, true)
 	for _, panel := range panels {
 		expression := strings.NewReplacer("$job", "corf", "$__rate_interval", "1m").Replace(panel.Str)
-		testenv.Eventually(t, expression+" has data", func() bool { return query(expression).Get("data.result.0").Exists() })
+		awaitFacts(t, query, expression)
 	}
+}
+
+func TestPrometheusSeesWhatSandboxesAndSchedulesDo(t *testing.T) {
+	t.Parallel()
+	listed, unlisted := serveLocally(t, echoing), serveLocally(t, echoing)
+	in := install(t, setup{
+		kind: "docker", target: "pool: 1, memory: 128MiB, security: full", yaml: fmt.Sprintf("egress: {mode: off, allow: [%q]}", listed),
+		model: fakemodel.Start(t, fakemodel.Steps(fakemodel.Say("done"))),
+	})
+	in.ok("exec", "curl -s "+listed+" "+unlisted)
+	testenv.Eventually(t, "a spare waits", func() bool { return strings.Contains(in.ok("sandbox", "list"), "(spare)") })
+	in.run("exec", "--session", "greedy", `python3 -c 'x = b"x" * (1 << 30)'`)
+	in.ok("call", "tools.invoke", `{"sessionKey": "main", "name": "browser", "args": {"action": "snapshot"}}`)
+	in.ok("call", "cron.add", fmt.Sprintf(`{"schedule": {"atMs": %d}, "payload": {"message": "hi"}}`, time.Now().UnixMilli()+2000))
+
+	awaitFacts(t, in.scrape(),
+		`corf_egress_connections_total{outcome="allowed"} == 1`, `corf_egress_connections_total{outcome="refused"} == 1`,
+		`corf_sandbox_pool_requests_total{outcome="hit"} >= 1`, `corf_sandbox_starts_total{outcome="ok"} >= 3`,
+		`corf_sandbox_limit_reached_total{limit="memory"} == 1`, `corf_browser_actions_total{outcome="ok"} == 1`, `corf_cron_runs_total{outcome="ok"} == 1`,
+	)
 }
 
 func TestAlertsFireOnlyWhenTheyShould(t *testing.T) {

@@ -51,8 +51,8 @@ certify() {
 	cat >"$1.kubeconfig" <<-END
 		current-context: test
 		contexts: [{name: test, context: {cluster: test, user: test}}]
-		clusters: [{name: test, cluster: {server: "https://$node:6443", certificate-authority: $PWD/ca.crt}}]
-		users: [{name: test, user: {client-certificate: $PWD/$1.crt, client-key: $PWD/$1.key}}]
+		clusters: [{name: test, cluster: {server: "https://$node:6443", certificate-authority-data: $(base64 -w0 ca.crt)}}]
+		users: [{name: test, user: {client-certificate-data: $(base64 -w0 "$1.crt"), client-key-data: $(base64 -w0 "$1.key")}}]
 	END
 }
 
@@ -151,12 +151,14 @@ make_machine
 start_runtime
 start_control_plane
 make_volumes
+# As the manual has it for a gateway outside the cluster.
+helm template corf "$source/charts/corf" --show-only templates/sandboxes.yaml | kubectl apply --filename - >logs/sandboxes
 wait $importing
 start_node
 export CORF_TEST_KUBECONFIG=$KUBECONFIG CORF_TEST_ENFORCE=$PWD/enforce
 mkfifo enforce
 enforce_when_told &
 
-chown "$CLUSTER_USER" admin.key enforce
+chown "$CLUSTER_USER" "$KUBECONFIG" enforce
 cd "$source"
 setpriv --reuid "${CLUSTER_USER%:*}" --regid "${CLUSTER_USER#*:}" --init-groups "$@"

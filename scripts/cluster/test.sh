@@ -2,9 +2,6 @@
 # The tests that need a cluster. First it ignores NetworkPolicies, and then it enforces them.
 set -euo pipefail
 
-# As the manual has it for a gateway outside the cluster.
-helm template corf charts/corf --show-only templates/sandboxes.yaml | kubectl apply --filename -
-
 go test -tags cluster -race -count=1 -v -run '^TestIgnoredPolicy' ./sandbox/kubernetes
 
 echo >"$CORF_TEST_ENFORCE"

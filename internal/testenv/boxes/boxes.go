@@ -28,7 +28,9 @@ func Main(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+	// This one learns of a hang-up from its next ping, up to five seconds later.
+	lingering := goleak.IgnoreTopFunction("k8s.io/client-go/tools/remotecommand.(*heartbeat).start")
+	goleak.VerifyTestMain(m, lingering, goleak.Cleanup(func(code int) {
 		os.RemoveAll(scratch)
 		os.Exit(code)
 	}))

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# The benchmarks that need a cluster.
+set -euo pipefail
+
+echo >"$CORF_TEST_ENFORCE"
+go test -tags cluster -run '^$' -bench '^BenchmarkPod' -benchtime 20x ./cmd/corf
