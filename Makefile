@@ -60,10 +60,9 @@ bench-cluster: build ## those of its figures that need a cluster
 fuzz: ## each parser's fuzz targets, one after another
 	@scripts/fuzz.sh '$(or $(FUZZ),.)' $(or $(FUZZTIME),40s)
 
-lint:
-	go vet ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
-	go run $(LINT) run
+lint: ## with the build's own flags, so that nothing is compiled twice
+	CGO_ENABLED=0 GOFLAGS=-trimpath go run $(LINT) run --timeout 0
+	GOOS=darwin GOARCH=arm64 $(BUILD) -gcflags='all=-N -l' ./...
 	go mod tidy -diff
 	scripts/lint-console.sh
 

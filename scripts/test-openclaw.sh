@@ -32,5 +32,4 @@ if [ "$(cat "$dir/installed" 2>/dev/null)" != $version ]; then
 fi
 has bwrap || install_packages bubblewrap
 
-go vet -tags openclaw ./cmd/corf
-go test -tags openclaw -count=1 -timeout 10m -v -run '^TestOpenClaw' ./cmd/corf
+scripts/test.sh -tags openclaw -run '^TestOpenClaw' ./cmd/corf

@@ -2,7 +2,7 @@
 # The tests that need a cluster. First it ignores NetworkPolicies, and then it enforces them.
 set -euo pipefail
 
-go test -tags cluster -race -count=1 -v -run '^TestIgnoredPolicy' ./sandbox/kubernetes
+scripts/test.sh -tags cluster -run '^TestIgnoredPolicy' ./sandbox/kubernetes
 
 echo >"$CORF_TEST_ENFORCE"
 scripts/test.sh -tags cluster -skip '^TestIgnoredPolicy' ./sandbox ./sandbox/kubernetes ./browser
