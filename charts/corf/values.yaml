@@ -3,7 +3,8 @@ image:
   registry: ""
   # By default the chart's appVersion.
   tag: ""
-  pullPolicy: ""
+  # With Always, each sandbox asks the registry twice, and may get a guest that is newer than the gateway.
+  pullPolicy: IfNotPresent
   # Names of secrets. Sandboxes need those of the same names in their own namespace.
   pullSecrets: []
 
@@ -33,7 +34,7 @@ token:
   # A secret with the key "token". By default the chart makes one, and keeps it.
   existingSecret: ""
 
-# The volume of the state directory.
+# The volume of the state directory. An upgrade cannot change these: to grow it, edit its claim.
 persistence:
   size: 10Gi
   storageClass: ""
@@ -41,6 +42,7 @@ persistence:
 sandboxes:
   # By default the release's name with -sandboxes. Nothing else should be in it.
   namespace: ""
+  # Label one of your own pod-security.kubernetes.io/enforce=restricted, or the gateway could start a privileged pod there.
   createNamespace: true
   workspaces:
     existingClaim: ""
@@ -55,7 +57,8 @@ sandboxes:
     requests.memory: 24Gi
     limits.memory: 210Gi
 
-# Who may connect, as in a NetworkPolicy's "from". By default any pod but a sandbox.
+# Who may connect, as in a NetworkPolicy's "from". By default any pod but a sandbox,
+# and with an Ingress or a published Service, any client at all.
 networkPolicy:
   clients: []
   scrapers: []

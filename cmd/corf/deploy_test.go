@@ -19,8 +19,9 @@ func TestComposeRunsCommandsThroughTheEnginesSocket(t *testing.T) {
 	// The tests' engine may have no network to give, and this leaves the machine's alone.
 	override := filepath.Join(dir, "override.yaml")
 	testenv.Must(t, os.WriteFile(override, []byte("services: {gateway: {network_mode: none, ports: !reset []}}"), 0o600))
+	group := engine(t, "run", "--rm", "--network", "none", "-v", socket+":/socket", "--entrypoint", "stat", cluster.GatewayImage, "-c", "DOCKER_GID=%g", "/socket")
 	env := append(os.Environ(), "DOCKER_HOST=unix://"+socket, "DOCKER_SOCKET="+socket, "CORF_IMAGE="+cluster.GatewayImage,
-		"DOCKER_GID="+strings.TrimSpace(shell(t, ".", nil, "stat -c %g "+socket)), "COMPOSE_FILE=compose.yaml:"+override, "COMPOSE_PROJECT_NAME=corf-test")
+		strings.TrimSpace(group), "COMPOSE_FILE=compose.yaml:"+override, "COMPOSE_PROJECT_NAME=corf-test")
 	compose := func(args string) string { return shell(t, "../../deploy/compose", env, "docker-compose "+args) }
 
 	defer compose("down --volumes")

@@ -1,6 +1,6 @@
-# Corf on one machine. After `make deploy-images`, in this folder:
+# Corf on one machine, with Compose 2.24 or later. After `make deploy-images`, in this folder:
 #
-#   echo "DOCKER_GID=$(stat -c %g /var/run/docker.sock)" > .env
+#   docker run --rm -v /var/run/docker.sock:/socket --entrypoint stat corf -c DOCKER_GID=%g /socket > .env
 #   echo "ANTHROPIC_API_KEY=..." > keys.env
 #   docker compose up --detach --wait
 #   docker compose exec gateway corf chat

@@ -20,6 +20,7 @@ func Furnish(args []string) error {
 	if err := os.MkdirAll(workspace, 0o700); err != nil {
 		return fmt.Errorf("user %s cannot write to the workspaces' claim (%w): its volume ignores fsGroup, so give it to that user", user, withoutPath(err))
 	}
+	_ = os.Chmod(workspace, 0o700) // after a `chmod 0 .`, no later pod could start
 	self, err := os.ReadFile("/proc/self/exe")
 	if err != nil {
 		return err

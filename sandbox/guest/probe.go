@@ -2,12 +2,15 @@ package guest
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
 	"slices"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/corf-dev/corf/sandbox/internal/wire"
 )
@@ -21,43 +24,60 @@ const (
 	probeInterval = 50 * time.Millisecond
 )
 
-// Probe waits until its pod cannot connect to the gateway's address in args. A gateway
-// behind NAT is out of any pod's reach, so the same goes for the cluster's API, which is not.
+// Probe waits until its pod cannot connect to the gateway's address in args, and prints how that went.
 func Probe(args []string) error {
 	if err := hideFromCommands(); err != nil {
 		return err
+	} else if len(args) != 1 {
+		return errors.New("usage: probe IP:PORT")
 	}
-	addresses := append(args, net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")))
+	// No name can be looked up here, and that would prove nothing.
+	gateway, err := netip.ParseAddrPort(args[0])
+	if err != nil {
+		return err
+	}
+	// A gateway behind NAT is out of any pod's reach, but the cluster's API is not.
+	addresses := []netip.AddrPort{gateway}
+	if api, err := netip.ParseAddrPort(net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))); err == nil {
+		addresses = append(addresses, api)
+	}
+
 	deadline := time.Now().Add(policyPatience)
 	for blocked := 0; blocked < probeRounds; time.Sleep(probeInterval) {
-		switch reached, err := reachesAny(addresses); {
-		case err != nil:
-			return err
-		case !reached:
+		switch err := checkBlocked(addresses); {
+		case err == nil:
 			blocked++
+		case !errors.Is(err, errReached):
+			return err
 		case time.Now().After(deadline):
-			os.Exit(wire.ExitReachable)
+			fmt.Print(wire.ProbeReached)
+			return nil
 		default:
 			blocked = 0
 		}
 	}
+	fmt.Print(wire.ProbeBlocked)
 	return nil
 }
 
-func reachesAny(addresses []string) (bool, error) {
+var errReached = errors.New("a connection was made")
+
+// checkBlocked tries all addresses at once, since where packets are dropped each takes its whole timeout.
+func checkBlocked(addresses []netip.AddrPort) error {
+	var dials errgroup.Group
 	for _, address := range addresses {
-		// No name can be looked up here, and that would prove nothing.
-		if _, err := netip.ParseAddrPort(address); err != nil {
-			return false, err
-		}
-		conn, err := net.DialTimeout("tcp", address, probeTimeout)
-		if err == nil {
-			return true, conn.Close()
-		} else if !isFiltered(err) {
-			return false, err
-		}
+		dials.Go(func() error {
+			conn, err := net.DialTimeout("tcp", address.String(), probeTimeout)
+			if err == nil {
+				conn.Close()
+				return errReached
+			} else if isFiltered(err) {
+				return nil
+			}
+			return err
+		})
 	}
-	return false, nil
+	return dials.Wait()
 }
 
 // isFiltered knows the ways in which network plugins drop or reject a connection.

@@ -1,20 +1,25 @@
 package kubernetes
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/gentype"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/retry"
 )
 
 // cluster is a client for one namespace. client-go's own would link, and register, every API group there is.
@@ -75,6 +80,22 @@ func (warnings) HandleWarningHeader(_ int, _, text string) {
 func empty[T any]() *T { return new(T) }
 
 func (c *cluster) closeIdle() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }
+
+// outage is the patience for a control plane that restarts.
+var outage = wait.Backoff{Steps: 20, Duration: 500 * time.Millisecond}
+
+func (c *cluster) getPod(ctx context.Context, name string) (pod *corev1.Pod, err error) {
+	isAway := func(err error) bool {
+		status, answered := errors.AsType[*apierrors.StatusError](err)
+		return ctx.Err() == nil && (!answered || status.ErrStatus.Code >= http.StatusInternalServerError)
+	}
+	// OnError would drop an error of the context's.
+	_ = retry.OnError(outage, isAway, func() error {
+		pod, err = c.pods.Get(ctx, name, metav1.GetOptions{})
+		return err
+	})
+	return pod, err
+}
 
 // explain says what to do about a cluster that is away, or does not know the gateway.
 func (c *cluster) explain(err error) error {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/corf-dev/corf/sandbox"
 )
@@ -44,14 +45,18 @@ func (b *Backend) submit(ctx context.Context, p placement, options metav1.Create
 	if err != nil {
 		return err
 	}
-	_, err = b.pods.Create(ctx, b.pod(p, claim), options)
+	// Pods that are made at once can collide in the namespace's quota.
+	_ = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		_, err = b.pods.Create(ctx, b.pod(p, claim), options)
+		return err
+	})
 	return b.explain(err)
 }
 
 func (b *Backend) awaitStart(ctx context.Context, name string, progress func(string)) error {
 	var news string
 	for started := time.Now(); ; {
-		pod, err := b.pods.Get(ctx, name, metav1.GetOptions{})
+		pod, err := b.getPod(ctx, name)
 		if err != nil {
 			return b.explain(err)
 		} else if reason := cmp.Or(whyEnded(pod), whyStuck(pod)); reason != "" {

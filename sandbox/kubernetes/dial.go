@@ -4,13 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/remotecommand"
-	"k8s.io/klog/v2"
 
 	"github.com/corf-dev/corf/sandbox"
 )
@@ -37,7 +33,7 @@ func (b *Backend) Dial(ctx context.Context, name string) (io.ReadWriteCloser, er
 }
 
 func (b *Backend) checkAlive(ctx context.Context, name string) error {
-	pod, err := b.pods.Get(ctx, name, metav1.GetOptions{})
+	pod, err := b.getPod(ctx, name)
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("%w: pod %s: it was deleted", sandbox.ErrGone, name)
 	} else if err != nil {
@@ -47,23 +43,6 @@ func (b *Backend) checkAlive(ctx context.Context, name string) error {
 		return fmt.Errorf("%w: pod %s: %s", sandbox.ErrGone, name, reason)
 	}
 	return nil
-}
-
-// exec runs one of the guest's commands in a pod, to its end.
-func (b *Backend) exec(ctx context.Context, name string, streams remotecommand.StreamOptions, args ...string) error {
-	request := b.pods.GetClient().Get().Namespace(b.namespace).Resource("pods").Name(name).SubResource("exec").VersionedParams(&corev1.PodExecOptions{
-		Container: container,
-		Command:   append([]string{guestPath}, args...),
-		Stdin:     streams.Stdin != nil,
-		Stdout:    streams.Stdout != nil,
-		Stderr:    streams.Stderr != nil,
-	}, b.parameters)
-	executor, err := remotecommand.NewWebSocketExecutor(b.config, http.MethodGet, request.URL().String())
-	if err != nil {
-		return err
-	}
-	// Its log would call each hang-up an error.
-	return executor.StreamWithContext(klog.NewContext(ctx, klog.Logger{}), streams)
 }
 
 type execStream struct {

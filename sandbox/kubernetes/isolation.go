@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -11,8 +10,6 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-	"k8s.io/client-go/tools/remotecommand"
-	"k8s.io/client-go/util/exec"
 
 	"github.com/corf-dev/corf/sandbox/internal/wire"
 )
@@ -26,13 +23,11 @@ func (b *Backend) awaitIsolation(ctx context.Context, name string) error {
 	}
 	defer listener.Close() // the kernel completes a connection, so none has to be accepted
 
-	err = b.exec(ctx, name, remotecommand.StreamOptions{Stdout: io.Discard}, "probe", listener.Addr().String())
-	exit, exited := errors.AsType[exec.CodeExitError](err)
-	switch {
-	case err == nil:
+	answer, err := b.output(ctx, name, "probe", listener.Addr().String())
+	if err == nil && answer == wire.ProbeBlocked {
 		return nil
-	case !exited || exit.Code != wire.ExitReachable:
-		return fmt.Errorf("checking that pod %s is isolated: %w", name, err)
+	} else if answer != wire.ProbeReached {
+		return fmt.Errorf("checking that pod %s is isolated: it said %q: %w", name, answer, cmp.Or(err, io.ErrUnexpectedEOF))
 	}
 	// As a wire.Error, it is not tried again.
 	return &wire.Error{Message: fmt.Sprintf("pod %s can connect to the gateway at %s or to the cluster's API, so no command runs in it: "+

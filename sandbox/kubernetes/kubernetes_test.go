@@ -141,6 +141,18 @@ func TestPodThatCannotStartGivesKubernetesReason(t *testing.T) {
 	}
 }
 
+func TestLockedWorkspaceOpensForTheNextPod(t *testing.T) {
+	t.Parallel()
+	manager := boxes.Manager(t, sandbox.Options{Dir: boxes.Dir(t), Targets: map[string]sandbox.Target{"test": {Backend: cluster.Backend(t, kubernetes.Options{})}}})
+	workspace := testenv.Workspace(t)
+	for session, step := range []struct{ script, want string }{{"touch kept; chmod 0 .", ""}, {"ls", "kept\n"}} {
+		box, err := manager.Acquire(t.Context(), sandbox.Claim{Session: fmt.Sprint(session), Target: "test", Workspace: workspace})
+		testenv.Must(t, err)
+		output, _ := boxes.Run(t, box, step.script)
+		testenv.Equal(t, output, step.want)
+	}
+}
+
 func TestEvictedPodGivesKubernetesReason(t *testing.T) {
 	t.Parallel()
 	box := newBox(t, kubernetes.Options{Disk: 32 << 20})

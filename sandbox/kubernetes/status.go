@@ -51,7 +51,8 @@ func whyEnded(pod *corev1.Pod) string {
 // whyStuck is like whyEnded, for a pod that there is no use in waiting for.
 func whyStuck(pod *corev1.Pod) string {
 	for _, c := range containers(pod) {
-		if wait := c.State.Waiting; wait != nil && slices.Contains(hopeless, wait.Reason) {
+		// A kubelet that throttles its own pulls tries again.
+		if wait := c.State.Waiting; wait != nil && slices.Contains(hopeless, wait.Reason) && !strings.Contains(wait.Message, "pull QPS exceeded") {
 			return words(wait.Reason, wait.Message)
 		}
 	}

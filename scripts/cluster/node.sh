@@ -113,6 +113,7 @@ start_node() {
 		resolvConf: ""
 		clusterDNS: [$node]
 		clusterDomain: cluster.local
+		singleProcessOOMKill: true
 		podPidsLimit: 1024
 		# An image that is collected cannot be pulled again.
 		imageGCHighThresholdPercent: 100

@@ -25,7 +25,7 @@ groups:
         annotations: {summary: "Commands keep running out of memory. Raise the target's memory."}
       - alert: CorfApprovalWaits
         expr: corf_approvals_waiting > 0
-        for: 10m
+        for: 5m # at 10 it is denied
         labels: {severity: info}
         annotations: {summary: "The agent waits for an answer. See corf approvals."}
       - alert: CorfChannelDown

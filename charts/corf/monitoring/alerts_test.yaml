@@ -17,7 +17,7 @@ tests:
       - {series: 'corf_sandbox_starts_total{job="corf", instance="well", outcome="error"}', values: 0x25 1x4}
       - {series: 'corf_sandbox_limit_reached_total{job="corf", instance="sick", limit="memory"}', values: 0+1x30}
       - {series: 'corf_sandbox_limit_reached_total{job="corf", instance="well", limit="memory"}', values: 0x25 1x4}
-      - {series: 'corf_approvals_waiting{job="corf", instance="sick"}', values: 1x30}
+      - {series: 'corf_approvals_waiting{job="corf", instance="sick"}', values: 0x21 1x8}
       - {series: 'corf_approvals_waiting{job="corf", instance="well"}', values: 0x25 1x4}
       - {series: 'corf_channel_connected{job="corf", instance="sick", channel="slack"}', values: 0x30}
       - {series: 'corf_channel_connected{job="corf", instance="well", channel="slack"}', values: 1x25 0x4}

@@ -1,6 +1,9 @@
 {{/* Short enough for the suffixes, and for the label that a StatefulSet gives its pod. */}}
 {{- define "corf.name" -}}
-{{ ternary .Release.Name (print .Release.Name "-corf") (contains "corf" .Release.Name) | trunc 52 | trimSuffix "-" }}
+{{- if not (regexMatch "^[a-z][a-z0-9-]*$" .Release.Name) }}
+{{- fail "the release's name becomes a Service's: begin it with a letter, and use no dots" }}
+{{- end }}
+{{- ternary .Release.Name (print .Release.Name "-corf") (contains "corf" .Release.Name) | trunc 52 | trimSuffix "-" }}
 {{- end }}
 
 {{- define "corf.sandboxNamespace" -}}

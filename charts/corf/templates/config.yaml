@@ -10,10 +10,13 @@ targets:
       browserImage: {{ include "corf.image" (list "corf-browser" .) | quote }}
       pullPolicy: {{ quote .Values.image.pullPolicy }}
       pullSecrets: {{ toJson .Values.image.pullSecrets }}
-      probe: ":18790"
 {{- end }}
 
 {{- $config := mergeOverwrite (include "corf.defaultConfig" . | fromYaml) (deepCopy .Values.config) }}
+{{- /* The gateway's own policy closes any other port, where a probe would fail whatever a sandbox can reach. */}}
+{{- range $config.targets }}
+{{- if eq (get . "kind") "kubernetes" }}{{ $_ := mergeOverwrite . (dict "kubernetes" (dict "probe" ":18790")) }}{{ end }}
+{{- end }}
 {{- $service := print (include "corf.name" .) "." .Release.Namespace }}
 {{- $hosts := list (include "corf.name" .) $service (print $service ".svc") (print $service ".svc.cluster.local") .Values.ingress.host }}
 {{- $hosts = concat (compact $hosts) (dig "gateway" "hosts" list $config) }}

@@ -5,6 +5,8 @@
 {{- end }}
 
 {{- $others := include "corf.namespaces" (list "NotIn" .) | fromYamlArray }}
+{{- /* A selector matches only pods, and a load balancer is none. */}}
+{{- $published := or .Values.ingress.enabled (ne .Values.service.type "ClusterIP") }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {{- include "corf.metadata" . | nindent 2 }}
@@ -14,7 +16,12 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports: [{port: 18789}]
-      from: {{- .Values.networkPolicy.clients | default $others | toYaml | nindent 8 }}
+      {{- if .Values.networkPolicy.clients }}
+      from: {{- toYaml .Values.networkPolicy.clients | nindent 8 }}
+        - podSelector: {matchLabels: {app.kubernetes.io/name: corf-test}}
+      {{- else if not $published }}
+      from: {{- toYaml $others | nindent 8 }}
+      {{- end }}
     - ports: [{port: 9464}]
       from: {{- .Values.networkPolicy.scrapers | default $others | toYaml | nindent 8 }}
     # Open, so that only a sandbox's own policy can be what blocks its probe. Nothing is served here.

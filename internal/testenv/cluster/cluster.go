@@ -61,7 +61,7 @@ func Kubectl(t testing.TB, args ...string) string {
 // Backend fills in the options that a test leaves out.
 func Backend(t testing.TB, options kubernetes.Options) *kubernetes.Backend {
 	t.Helper()
-	options.Kubeconfig, options.GuestImage = Kubeconfig(t), GatewayImage
+	options.Kubeconfig, options.GuestImage = cmp.Or(options.Kubeconfig, Kubeconfig(t)), GatewayImage
 	options.Namespace, options.Claim = cmp.Or(options.Namespace, Namespace), cmp.Or(options.Claim, "workspaces")
 	options.Image = cmp.Or(options.Image, SandboxImage)
 	options.Limits = cmp.Or(options.Limits, kubernetes.Resources{Memory: 1 << 30, CPUs: 2})

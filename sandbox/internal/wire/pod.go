@@ -8,5 +8,8 @@ const (
 	FurnishedHome   = "home"
 )
 
-// ExitReachable is how `corf-guest probe` says that its pod is not isolated.
-const ExitReachable = 113
+// What `corf-guest probe` prints. An exit code would not do: an exec whose stream breaks can pass for a success.
+const (
+	ProbeBlocked = "blocked"
+	ProbeReached = "reached"
+)
