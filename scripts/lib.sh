@@ -1,6 +1,8 @@
 # What the other scripts share. They run from the root of the checkout.
 # shellcheck shell=bash
 
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/corf-test
+
 say() { echo "==> $*" >&2; }
 
 die() {
@@ -57,4 +59,12 @@ ensure_base() {
 	as_root mmdebstrap --quiet --variant=minbase trixie - >"$archive" && docker import "$archive" corf-base:trixie >&2 || status=$?
 	rm "$archive"
 	return $status
+}
+
+# Prints the path of gotestsum, which it builds once. `go run` would need the network each time.
+find_gotestsum() {
+	local version=v1.13.0
+	local dir=$cache/gotestsum-$version
+	[ -x "$dir/gotestsum" ] || CGO_ENABLED=0 GOBIN=$dir go install -trimpath gotest.tools/gotestsum@$version
+	echo "$dir/gotestsum"
 }

@@ -12,7 +12,7 @@ fi
 events=$(mktemp)
 trap 'rm "$events"' EXIT
 # `make lint` vets.
-go run gotest.tools/gotestsum@v1.13.0 --format-hide-empty-pkg --jsonfile "$events" -- $race -vet=off -count=1 -timeout 20m "$@"
+"$(find_gotestsum)" --format-hide-empty-pkg --jsonfile "$events" -- $race -vet=off -count=1 -timeout 20m "$@"
 
 skipped=$(grep -c '"Action":"skip".*"Test":' "$events" || true)
 if [ "$skipped" != 0 ] && [ "${CI:-}" = true ]; then

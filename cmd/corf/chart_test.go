@@ -48,11 +48,12 @@ func TestChartRendersWhatIsAskedForAndNoMore(t *testing.T) {
 	twoTargets := render("--set", "config.targets.other.kind=kubernetes,config.targets.sandbox.kubernetes.probe=:1")
 	testenv.Equal(t, strings.Count(twoTargets, "probe: :18790"), 2)
 
-	monitors := render("--set", "serviceMonitor.enabled=true,prometheusRule.enabled=true", "--show-only", "templates/monitoring.yaml")
+	testenv.Contains(t, render("--set", "serviceMonitor.enabled=true"), "kind: ServiceMonitor")
+	_, rules, _ := strings.Cut(render("--set", "prometheusRule.enabled=true", "--show-only", "templates/monitoring.yaml"), "\nspec:")
 	check := exec.Command(testenv.Program(t, "promtool"), "check", "rules", "/dev/stdin")
-	check.Stdin = strings.NewReader(monitors[strings.LastIndex(monitors, "\nspec:")+len("\nspec:"):])
-	rules, _ := check.CombinedOutput()
-	testenv.Contains(t, monitors+string(rules), "kind: ServiceMonitor", "SUCCESS: 8 rules")
+	check.Stdin = strings.NewReader(rules)
+	verdict, _ := check.CombinedOutput()
+	testenv.Contains(t, string(verdict), "SUCCESS: 8 rules")
 
 	for values, complaint := range map[string]string{
 		"ingres.enabled=true": "ingres", "persistence.size=10GB": "size", "ingress.enabled=true": "ingress.host", "sandboxes.namespace=default": "release's own",

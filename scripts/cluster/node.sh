@@ -42,6 +42,7 @@ make_machine() {
 	ip link set lo up
 	ip link add node up type bridge
 	ip address add $node/32 dev node
+	ip route add $services dev node # or a connection to a Service fails before kube-proxy sees it
 }
 
 # certify NAME SUBJECT makes a key and a certificate, and a kubeconfig with them.

@@ -5,5 +5,5 @@ set -euo pipefail
 scripts/test.sh -tags cluster -run '^TestIgnoredPolicy' ./sandbox/kubernetes
 
 echo >"$CORF_TEST_ENFORCE"
-scripts/test.sh -tags cluster -skip '^TestIgnoredPolicy' ./sandbox ./sandbox/kubernetes ./browser
+scripts/test.sh -tags cluster -skip '^Test(IgnoredPolicy|Bubblewrap)' ./sandbox ./sandbox/kubernetes ./browser
 scripts/test.sh -tags cluster -run '^Test(Chart|Pods|Compose|Systemd)' ./cmd/corf

@@ -5,7 +5,7 @@ set -euo pipefail
 . scripts/lib.sh
 export DOCKER_HOST=${CORF_TEST_DOCKER_HOST:?the images need a Docker engine: run this with make test-cluster}
 
-tools=${XDG_CACHE_HOME:-$HOME/.cache}/corf-test/cluster
+tools=$cache/cluster
 programs="kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16 cni-plugins=1.3.0 coredns docker-compose"
 if [ "$(cat "$tools/installed" 2>/dev/null)" != "$programs" ]; then
 	has micromamba || die "Kubernetes comes from conda-forge: put micromamba on the PATH"
@@ -29,7 +29,9 @@ install_needed
 
 make deploy-images TAGS=test REGISTRY= >&2
 printf 'FROM corf:test\nENTRYPOINT ["sleep", "infinity"]\n' | docker build --quiet --tag corf-pause:test - >/dev/null
-go mod download # nothing can be fetched inside
+# Nothing can be fetched inside.
+go mod download
+find_gotestsum >/dev/null
 
 dir=$(mktemp -d)
 cgroup=corf-test-${dir##*.}
