@@ -127,6 +127,9 @@ func (r release) client() func(args ...string) string {
 	in.env = append(in.env, "CORF_GATEWAY_TOKEN="+r.token())
 	address := "http://" + r.kubectl("get", "service", r.name, "--output", "jsonpath={.spec.clusterIP}") + ":18789"
 	testenv.Eventually(r.t, "the gateway answers", func() bool { return in.run("--url", address, "call", "health").code == 0 })
+	stranger := installBare(r.t)
+	stranger.write("token", r.token())
+	stranger.fails(1, "token", "--url", address, "call", "health") // a stored token stays on its machine
 	return func(args ...string) string {
 		r.t.Helper()
 		return in.ok(append([]string{"--url", address}, args...)...)

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/corf-dev/corf/internal/api"
+	"github.com/corf-dev/corf/internal/loopback"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/internal/text"
 	"github.com/corf-dev/corf/internal/unixsock"
@@ -54,7 +56,8 @@ func (a *app) dial(ctx context.Context, options api.DialOptions) (*api.Client, e
 	if options.URL = a.url; strings.HasPrefix(a.url, "http") {
 		options.URL = "ws" + strings.TrimPrefix(a.url, "http")
 	}
-	if options.Token, _ = state.TokenFromEnv(); options.Token == "" {
+	// This installation's token is no other machine's business.
+	if options.Token, _ = state.TokenFromEnv(); options.Token == "" && isLoopback(a.url) {
 		stored, _ := os.ReadFile(a.dir.TokenFile())
 		options.Token = strings.TrimSpace(text.Decode(stored))
 	}
@@ -64,4 +67,9 @@ func (a *app) dial(ctx context.Context, options api.DialOptions) (*api.Client, e
 		return nil, fmt.Errorf("cannot connect to %s: %w", a.url, err)
 	}
 	return client, nil
+}
+
+func isLoopback(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && loopback.Is(parsed.Hostname())
 }
