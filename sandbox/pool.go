@@ -28,9 +28,8 @@ func (m *Manager) Warm(target, workspace string) {
 		time.Sleep(warmDelay)
 		var err error
 		for m.keepWarming(p, err) {
-			if _, err = m.create(m.ctx, Claim{Target: target, Workspace: workspace}); err != nil {
-				// The next Acquire meets the same fault and shows it to someone.
-				slog.Debug("no spare sandbox", "target", target, "error", err)
+			if _, err = m.create(m.ctx, Claim{Target: target, Workspace: workspace}); err != nil && m.ctx.Err() == nil {
+				slog.Warn("no spare sandbox", "target", target, "error", err)
 			}
 		}
 	})

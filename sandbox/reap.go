@@ -7,9 +7,14 @@ import (
 	"log/slog"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
-const tidyInterval = time.Minute
+const (
+	tidyInterval = time.Minute
+	dialsAtOnce  = 8 // since a pod takes seconds to prove its isolation, or to be given up
+)
 
 // Remove ends the named sandbox and all its processes. Its session gets a new one on demand.
 func (m *Manager) Remove(ctx context.Context, name string) error {
@@ -105,15 +110,21 @@ func (m *Manager) tidyForever() {
 // whose jobs have no network without the gateway.
 func (m *Manager) tidy(ctx context.Context) {
 	sandboxes := m.matching(func(s *Sandbox) bool { return s.state == ready })
+	var checks errgroup.Group
+	checks.SetLimit(dialsAtOnce)
 	for _, s := range sandboxes {
-		lease := s.Lease()
-		idle := m.targets()[lease.Target].Idle
-		if _, err := s.connect(ctx); errors.Is(err, ErrGone) {
-			m.writeOff(s, err)
-		} else if lease.Session != "" && idle > 0 && time.Since(lease.LastUsed) > idle {
-			m.removeIfIdle(ctx, s)
-		}
+		checks.Go(func() error {
+			lease := s.Lease()
+			idle := m.targets()[lease.Target].Idle
+			if _, err := s.connect(ctx); errors.Is(err, ErrGone) {
+				m.writeOff(s, err)
+			} else if lease.Session != "" && idle > 0 && time.Since(lease.LastUsed) > idle {
+				m.removeIfIdle(ctx, s)
+			}
+			return nil
+		})
 	}
+	_ = checks.Wait()
 	m.removeOrphans(ctx)
 	if len(sandboxes) > 0 {
 		if err := m.saveLeases(); err != nil {

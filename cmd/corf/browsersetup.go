@@ -88,6 +88,8 @@ func installBrowser(ctx context.Context, dir state.Dir) error {
 			err = b.InstallBrowser(ctx, os.Stderr)
 		case *docker.Backend:
 			_, err = b.Prepare(ctx, showProgress)
+		default:
+			err = errors.New("a pod's browser is not installed from here: its node pulls kubernetes.browserImage")
 		}
 		if err != nil {
 			return err

@@ -49,6 +49,7 @@ func TestPodsReachOnlyListedHostsAndKeepTheWorkspace(t *testing.T) {
 func TestPodsBrowserUsesTheAppInTheSessionsOtherPod(t *testing.T) {
 	t.Parallel()
 	in := installOnPods(t, setup{target: "security: full, pool: 0", model: fakemodel.Start(t, fileClaim)})
+	in.fails(1, "browserImage", "browser", "install")
 	app, err := os.ReadFile("testdata/claims.py")
 	testenv.Must(t, err)
 	testenv.Equal(t, in.pipe(strings.NewReader(string(app)), "exec", "cat >claims.py; printf '12 EUR' >proof.txt").code, 0)

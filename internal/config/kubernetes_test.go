@@ -45,6 +45,8 @@ func TestMistakeInAPodTargetIsNamed(t *testing.T) {
 func TestConfigMayBeOutsideTheStateDirectory(t *testing.T) {
 	dir, path := bare(t), filepath.Join(t.TempDir(), "mounted.yaml")
 	t.Setenv("CORF_CONFIG", path)
+	_, err := Load(dir)
+	testenv.Fails(t, err, "CORF_CONFIG names no file")
 	testenv.Must(t, os.WriteFile(path, []byte("agents: {main: {maxTurns: 7}}"), 0o400))
 	config, err := Load(dir)
 	testenv.Must(t, err)

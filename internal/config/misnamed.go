@@ -12,10 +12,12 @@ import (
 	"github.com/corf-dev/corf/internal/state"
 )
 
-// CheckName fails if there is no corf.yaml, but a file that was meant to be it.
+// CheckName fails if there is no corf.yaml, but a file that was meant to be it or a variable that names one.
 func CheckName(dir state.Dir) error {
 	if _, err := os.Lstat(dir.Config()); err == nil {
 		return nil
+	} else if os.Getenv("CORF_CONFIG") != "" {
+		return fmt.Errorf("CORF_CONFIG names no file (%w): create it, or unset the variable", err)
 	}
 	if complaints := misnamed(string(dir), filepath.Base(dir.Config())); len(complaints) > 0 {
 		return errors.New(complaints[0])
