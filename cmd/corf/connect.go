@@ -57,7 +57,7 @@ func (a *app) dial(ctx context.Context, options api.DialOptions) (*api.Client, e
 		options.URL = "ws" + strings.TrimPrefix(a.url, "http")
 	}
 	// This installation's token is no other machine's business.
-	if options.Token, _ = state.TokenFromEnv(); options.Token == "" && isLoopback(a.url) {
+	if options.Token, _ = state.TokenFromEnv(); options.Token == "" && isLocalURL(a.url) {
 		stored, _ := os.ReadFile(a.dir.TokenFile())
 		options.Token = strings.TrimSpace(text.Decode(stored))
 	}
@@ -69,7 +69,7 @@ func (a *app) dial(ctx context.Context, options api.DialOptions) (*api.Client, e
 	return client, nil
 }
 
-func isLoopback(address string) bool {
+func isLocalURL(address string) bool {
 	parsed, err := url.Parse(address)
 	return err == nil && loopback.Is(parsed.Hostname())
 }
