@@ -7,6 +7,7 @@ package mirror
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,7 +15,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/corf-dev/corf/internal/keylock"
 	"github.com/corf-dev/corf/internal/store"
@@ -25,15 +25,17 @@ const marker = ".corf-mirror"
 
 // Mirror is safe for concurrent use. Its zero value is ready.
 type Mirror struct {
-	locks  keylock.Map[string]
-	copied sync.Map // of each sandbox's name, to the fingerprint of the files that it was given
+	locks keylock.Map[string]
 }
+
+// Given remembers which files one sandbox was given. Its zero value is none.
+type Given struct{ fingerprint [sha256.Size]byte }
 
 // Pair is a workspace and a sandbox that cannot see it.
 type Pair struct {
 	Workspace string
-	Sandbox   string
 	Far       Files
+	Given     *Given
 	// Records is the directory that holds a record for each far workspace, and the files that those removed.
 	Records string
 }
@@ -73,12 +75,12 @@ func (m *Mirror) sync(ctx context.Context, pair Pair, always bool) ([]Change, er
 		return nil, err
 	}
 	fingerprint := near.fingerprint()
-	if last, _ := m.copied.Load(pair.Sandbox); last == fingerprint && !always {
+	if pair.Given.fingerprint == fingerprint && !always {
 		return nil, nil
 	}
 	changes, err := exchange(ctx, pair, near)
 	if ctx.Err() == nil { // a lasting fault is not met again by every command
-		m.copied.Store(pair.Sandbox, fingerprint)
+		pair.Given.fingerprint = fingerprint
 	}
 	return changes, err
 }

@@ -30,7 +30,7 @@ func newWorld(t *testing.T) *world {
 	t.Helper()
 	dir, near := boxes.Dir(t), testenv.Workspace(t)
 	box := boxes.New(t, dir, boxes.Host(t, dir))
-	return &world{&mirror.Mirror{}, t, mirror.Pair{Workspace: near, Sandbox: "box", Far: box, Records: t.TempDir()}, near, box.Places().Workspace}
+	return &world{&mirror.Mirror{}, t, mirror.Pair{Workspace: near, Far: box, Given: &mirror.Given{}, Records: t.TempDir()}, near, box.Places().Workspace}
 }
 
 func (w *world) sync() []mirror.Change {
@@ -109,7 +109,7 @@ func TestRefreshAsksTheSandboxOnlyAfterAChange(t *testing.T) {
 	w := newWorld(t)
 	w.edit(w.near, "skills/s/run=a")
 	w.sync()
-	_, err := w.Refresh(t.Context(), mirror.Pair{Workspace: w.near, Sandbox: w.pair.Sandbox}) // with no far side to ask
+	_, err := w.Refresh(t.Context(), mirror.Pair{Workspace: w.near, Given: w.pair.Given}) // with no far side to ask
 	testenv.Must(t, err)
 
 	testenv.Must(t, os.Chmod(w.near+"/skills/s/run", 0o755))
@@ -161,7 +161,7 @@ func TestTwoAgentsNeverShareTheirMemory(t *testing.T) {
 	w := newWorld(t)
 	w.edit(w.near, "MEMORY.md=first")
 	w.sync()
-	other := mirror.Pair{Workspace: t.TempDir(), Sandbox: "other", Far: w.pair.Far, Records: w.pair.Records}
+	other := mirror.Pair{Workspace: t.TempDir(), Far: w.pair.Far, Given: &mirror.Given{}, Records: w.pair.Records}
 	_, err := w.Sync(t.Context(), other)
 	testenv.Fails(t, err, "another agent's files", ".corf-mirror")
 	testenv.Equal(t, w.list(other.Workspace), "")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/corf-dev/corf/internal/audit"
@@ -18,28 +17,22 @@ import (
 // copyBackTimeout keeps a target that has gone silent from holding a reply up for long.
 const copyBackTimeout = 20 * time.Second
 
-// mirrors serves the sandboxes that cannot see the gateway's workspace.
-type mirrors struct {
-	mirror.Mirror
-	used sync.Map // the names of those that were used since they were last copied from
-}
-
-func (m *mirrors) touch(box *sandbox.Sandbox) (apart bool) {
+// touch notes that a sandbox is being used, if it cannot see the gateway's workspace.
+func (r *Runner) touch(box *sandbox.Sandbox) (apart bool) {
 	if apart = box.Places().Apart; apart {
-		m.used.Store(box.Lease().Name, nil)
+		r.copiesIn(box).used.Store(true)
 	}
 	return apart
 }
 
 func (r *Runner) pair(box *sandbox.Sandbox) mirror.Pair {
-	lease := box.Lease()
-	return mirror.Pair{Records: r.Dir.Path("mirrors"), Workspace: lease.Workspace, Sandbox: lease.Name, Far: box}
+	return mirror.Pair{Records: r.Dir.Path("mirrors"), Workspace: box.Lease().Workspace, Far: box, Given: &r.copiesIn(box).given}
 }
 
 // copyIn brings the agent's own files up to date in a sandbox. Commands run even if that fails.
 func (r *Runner) copyIn(ctx context.Context, place Place, box *sandbox.Sandbox) {
-	if r.mirrors.touch(box) {
-		changes, err := r.mirrors.Refresh(ctx, r.pair(box))
+	if r.touch(box) {
+		changes, err := r.mirror.Refresh(ctx, r.pair(box))
 		r.reportCopies(place, changes, err)
 	}
 }
@@ -47,13 +40,14 @@ func (r *Runner) copyIn(ctx context.Context, place Place, box *sandbox.Sandbox) 
 // CopyBack fetches the bootstrap and memory files that a session has changed where its workspace is not mounted.
 func (r *Runner) CopyBack(ctx context.Context, key session.Key) {
 	for _, lease := range r.Sandboxes.List() {
-		if lease.Session != string(key) {
+		found, known := r.copies.Load(lease.Name)
+		if !known || lease.Session != string(key) {
 			continue
 		}
-		if _, used := r.mirrors.used.LoadAndDelete(lease.Name); used {
+		if used := &found.(*copies).used; used.Swap(false) {
 			changes, err := r.copyBack(ctx, lease)
 			if err != nil {
-				r.mirrors.used.Store(lease.Name, nil)
+				used.Store(true)
 			}
 			r.reportCopies(placeOf(lease), changes, err)
 		}
@@ -72,7 +66,7 @@ func (r *Runner) copyBack(ctx context.Context, lease sandbox.Lease) ([]mirror.Ch
 		return nil, err
 	}
 	defer box.Release()
-	return r.mirrors.Sync(ctx, r.pair(box))
+	return r.mirror.Sync(ctx, r.pair(box))
 }
 
 func (r *Runner) reportCopies(place Place, changes []mirror.Change, err error) {

@@ -8,12 +8,15 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 
 	"github.com/corf-dev/corf/internal/approval"
 	"github.com/corf-dev/corf/internal/audit"
 	"github.com/corf-dev/corf/internal/config"
+	"github.com/corf-dev/corf/internal/mirror"
 	"github.com/corf-dev/corf/internal/session"
+	"github.com/corf-dev/corf/internal/skill"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/sandbox"
 	"github.com/corf-dev/corf/sandbox/egress"
@@ -30,9 +33,10 @@ type Runner struct {
 
 	network  atomic.Pointer[egress.Gate]
 	running  running
-	mirrors  mirrors
+	mirror   mirror.Mirror
+	copies   sync.Map // of a sandbox's name, to its *copies
 	browsers browsers
-	skills   skills
+	skills   skill.Library
 }
 
 // Agent is the Actor of what the model does.
@@ -75,7 +79,7 @@ func (r *Runner) Find(ctx context.Context, place Place) (*sandbox.Sandbox, error
 	}
 	box, err := r.Sandboxes.Find(ctx, claim)
 	if err == nil {
-		r.mirrors.touch(box)
+		r.touch(box)
 	}
 	return box, err
 }

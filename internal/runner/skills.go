@@ -12,7 +12,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/corf-dev/corf/internal/skill"
 	"github.com/corf-dev/corf/sandbox"
@@ -20,11 +19,6 @@ import (
 
 // copiedSkills is where skills go, in the workspace, on a target that cannot mount them.
 const copiedSkills = ".corf/skills"
-
-type skills struct {
-	skill.Library
-	delivered sync.Map // of a sandbox's name and a skill's directory, to the shelf's stamp then
-}
 
 // ShelfDir is a [sandbox.Target]'s Skills.
 func (r *Runner) ShelfDir(workspace string) string {
@@ -115,8 +109,8 @@ func (r *Runner) deliver(ctx context.Context, place Place, shelf skill.Shelf, di
 	if box.Places().Skills {
 		return path.Join(skill.Mount, dir), nil
 	}
-	top, key := path.Join(box.Places().Workspace, copiedSkills), [2]string{box.Lease().Name, dir}
-	if stamp, _ := r.skills.delivered.Load(key); stamp != shelf.Stamp {
+	top, delivered := path.Join(box.Places().Workspace, copiedSkills), &r.copiesIn(box).skills
+	if stamp, _ := delivered.Load(dir); stamp != shelf.Stamp {
 		files := os.DirFS(shelf.Dir)
 		err = fs.WalkDir(files, dir, func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
@@ -131,7 +125,7 @@ func (r *Runner) deliver(ctx context.Context, place Place, shelf skill.Shelf, di
 		})
 	}
 	if err == nil {
-		r.skills.delivered.Store(key, shelf.Stamp)
+		delivered.Store(dir, shelf.Stamp)
 	}
 	return path.Join(top, dir), err
 }
