@@ -150,7 +150,7 @@ var conformance = map[string]func(*testing.T, *chat){
 		c.gets(owner, "big could not be attached")
 		testenv.Equal(t, c.gets(owner).FileName, "small")
 	},
-	"a quote, a bare mention and a sticker are heard": func(t *testing.T, c *chat) {
+	"a quote, a bare mention and a sticker are heard": func(_ *testing.T, c *chat) {
 		c.Say(fakechat.Message{From: owner, Text: "why?", Quote: "it rains"})
 		c.gets(owner, "why?", "it rains")
 		c.Say(fakechat.Message{From: owner, InGroup: true, Mentions: true})

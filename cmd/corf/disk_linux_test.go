@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -65,7 +66,7 @@ func onSmallDisk(t *testing.T, s setup) *smallDisk {
 	testenv.Must(t, err)
 
 	inside := &installation{t: t, program: outside.program, home: filepath.Join("/proc", strings.TrimSpace(pid), "root", mount)}
-	inside.env = append(outside.env[:len(outside.env):len(outside.env)], "CORF_HOME="+inside.home, "CORF_AUTOSTART=0")
+	inside.env = slices.Concat(outside.env, []string{"CORF_HOME=" + inside.home, "CORF_AUTOSTART=0"})
 	t.Cleanup(func() {
 		inside.run("sandbox", "rm", "--all")
 		inside.run("stop")

@@ -31,10 +31,10 @@ func cpuTime(b *testing.B, pid int) time.Duration {
 	return time.Duration(now.Nano())
 }
 
-func turn(b *testing.B, client *api.Client, key, message string) {
+func turn(b *testing.B, client *api.Client, key string) {
 	id := rand.Text()
 	var waited api.AgentWaited
-	err := client.Call(b.Context(), "chat.send", api.ChatSendParams{SessionKey: key, Message: message, IdempotencyKey: id}, nil)
+	err := client.Call(b.Context(), "chat.send", api.ChatSendParams{SessionKey: key, Message: "go", IdempotencyKey: id}, nil)
 	if err == nil {
 		err = client.Call(b.Context(), "agent.wait", api.AgentWaitParams{RunID: id, TimeoutMs: new(int64(300_000))}, &waited)
 	}
@@ -69,11 +69,11 @@ func BenchmarkLoad(b *testing.B) {
 		return resident
 	}
 	for range 50 {
-		turn(b, client, key(0), "go")
+		turn(b, client, key(0))
 	}
 	sample("1 sandbox")
 	for i := range sessions {
-		if turn(b, client, key(i), "go"); i == sandboxes-1 {
+		if turn(b, client, key(i)); i == sandboxes-1 {
 			sample("64 sandboxes")
 		}
 	}
@@ -86,7 +86,7 @@ func BenchmarkLoad(b *testing.B) {
 		<-ticks
 		// The active sessions are a window that moves on.
 		session := sessions - active + i/20 + i*7%active
-		turns.Go(func() { turn(b, client, key(session), "go") })
+		turns.Go(func() { turn(b, client, key(session)) })
 		if (i+1)%(length*rate/10) == 0 {
 			resident = append(resident, sample(fmt.Sprint(i+1, " turns")))
 		}
@@ -181,7 +181,7 @@ func costOf(b *testing.B, in *installation, job string) time.Duration {
 		case "connect":
 			in.ok("call", "last-heartbeat")
 		case "turn":
-			turn(b, client, "s0", "go")
+			turn(b, client, "s0")
 		case "memory.search":
 			testenv.Must(b, client.Call(b.Context(), job, api.MemorySearchParams{Query: "fern day5"}, nil))
 		default:

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -186,7 +187,7 @@ func (s *soak) borrow(descriptor int, use func(borrowed int)) {
 	testenv.Must(s.t, err)
 	defer unix.Close(process)
 	borrowed, err := unix.PidfdGetfd(process, descriptor, 0)
-	if err == unix.EPERM || err == unix.ENOSYS { //nolint:errorlint // these are never wrapped
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
 		s.t.Skipf("this machine lets no test break its child's connections: %v", err)
 	} else if err == nil {
 		defer unix.Close(borrowed)

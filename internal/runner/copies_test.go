@@ -22,7 +22,8 @@ func TestCopiesAreRememberedAsLongAsTheirSandboxLives(t *testing.T) {
 		_, known := r.copies.Load(name)
 		return known
 	}
-	testenv.Equal(t, isRemembered() && isRemembered(), true)
+	runtime.GC() // a clean-up runs after the collection that finds its object
+	testenv.Equal(t, isRemembered(), true)
 	testenv.Must(t, manager.Remove(t.Context(), name))
 	testenv.Eventually(t, "it is forgotten", func() bool { return !isRemembered() })
 }

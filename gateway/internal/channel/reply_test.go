@@ -17,7 +17,8 @@ func TestFormerOwnerGetsNoAnswerOfASchedule(t *testing.T) {
 	defer h.Close()
 	for queued, id := range []string{"former", "present"} {
 		to := route{"telegram", Chat{ID: id, Direct: true}}
-		h.Observe(runtime.Event{Kind: runtime.Ended, RunID: id, Session: "agent:main:main", Origin: "cron", Route: to.String(), Outcome: runtime.Outcome{Reply: "private"}})
+		ended := runtime.Event{Kind: runtime.Ended, RunID: id, Session: "agent:main:main", Origin: "cron", Route: to.String(), Outcome: runtime.Outcome{Reply: "private"}}
+		testenv.Must(t, h.Observe(ended))
 		testenv.Equal(t, h.outbox.count("telegram"), queued)
 	}
 }
