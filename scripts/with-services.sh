@@ -32,6 +32,8 @@ clean_up() {
 	if [ -n "$engine" ]; then
 		as_root kill "$(cat "$scratch/dockerd.pid")" 2>/dev/null || true
 		wait "$engine" || true
+		# An engine that has used the machine's network for a build leaves this mounted.
+		as_root umount "$scratch/exec/netns/default" 2>/dev/null || true
 		as_root rm -rf "$scratch/exec"
 	fi
 	rm -rf "$scratch"

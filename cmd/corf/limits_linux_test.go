@@ -25,14 +25,15 @@ import (
 // memoryCap bounds all that the gateway ever maps for writing. Past it, the gateway dies.
 const memoryCap = 768 << 20
 
-// plainBinary never has the race detector, which no cap would hold. Its flags are those of `make build`, for the cache's sake.
+// plainBinary never has the race detector, which no cap would hold. It comes from `make build`, whose packages are compiled already.
 var plainBinary = sync.OnceValues(func() (string, error) {
 	if !hasRaceDetector() {
 		return binary()
 	}
-	build := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(boxes.Scratch(), "corf-plain"))
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	return build.Args[4], build.Run()
+	source := filepath.Join(boxes.Scratch(), "source")
+	build := exec.Command("bash", "-ec", `mkdir "$TO"; `+copySource+`; make -C "$TO" build`)
+	build.Dir, build.Env, build.Stderr = "../..", append(os.Environ(), "TO="+source), os.Stderr
+	return filepath.Join(source, "bin", "corf"), build.Run()
 })
 
 // capped returns a client of a gateway with little memory, which must outlast the test.

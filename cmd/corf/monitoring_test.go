@@ -106,13 +106,15 @@ func TestPrometheusSeesWhatSandboxesAndSchedulesDo(t *testing.T) {
 	in.ok("exec", "curl -s "+listed+" "+unlisted)
 	testenv.Eventually(t, "a spare waits", func() bool { return strings.Contains(in.ok("sandbox", "list"), "(spare)") })
 	in.run("exec", "--session", "greedy", `python3 -c 'x = b"x" * (1 << 30)'`)
-	in.ok("call", "tools.invoke", `{"sessionKey": "main", "name": "browser", "args": {"action": "snapshot"}}`)
+	in.ok("browser", "tabs")
+	in.fails(1, "no tab", "browser", "snapshot")
 	in.ok("call", "cron.add", fmt.Sprintf(`{"schedule": {"atMs": %d}, "payload": {"message": "hi"}}`, time.Now().UnixMilli()+2000))
 
 	awaitFacts(t, in.scrape(),
 		`corf_egress_connections_total{outcome="allowed"} == 1`, `corf_egress_connections_total{outcome="refused"} == 1`,
 		`corf_sandbox_pool_requests_total{outcome="hit"} >= 1`, `corf_sandbox_starts_total{outcome="ok"} >= 3`,
-		`corf_sandbox_limit_reached_total{limit="memory"} == 1`, `corf_browser_actions_total{outcome="ok"} == 1`, `corf_cron_runs_total{outcome="ok"} == 1`,
+		`corf_sandbox_limit_reached_total{limit="memory"} == 1`, `corf_cron_runs_total{outcome="ok"} == 1`,
+		`corf_browser_actions_total{outcome="ok"} == 1`, `corf_browser_actions_total{outcome="error"} == 1`,
 	)
 }
 

@@ -22,13 +22,15 @@ func shell(t *testing.T, dir string, env []string, script string) string {
 	return string(output)
 }
 
+// copySource copies the source from the current directory to $TO.
+const copySource = `tar -c --exclude=./.git --exclude=bin --exclude=./dist . | tar -x --no-same-owner -C "$TO"`
+
 // checkout returns a new git repository with the source as it is now.
 func checkout(t *testing.T) string {
 	testenv.Program(t, "git")
 	testenv.Program(t, "make")
 	dir := t.TempDir()
-	shell(t, "../..", append(os.Environ(), "TO="+dir), `
-		tar -c --exclude=./.git --exclude=bin --exclude=./dist . | tar -x --no-same-owner -C "$TO"
+	shell(t, "../..", append(os.Environ(), "TO="+dir), copySource+`
 		cd "$TO"
 		git init -q && git add . && git -c user.name=test -c user.email=test@example.org commit -qm source && git tag v0.0.1`)
 	return dir
