@@ -107,7 +107,7 @@ func TestPrometheusSeesWhatSandboxesAndSchedulesDo(t *testing.T) {
 	testenv.Eventually(t, "a spare waits", func() bool { return strings.Contains(in.ok("sandbox", "list"), "(spare)") })
 	in.run("exec", "--session", "greedy", `python3 -c 'x = b"x" * (1 << 30)'`)
 	in.ok("browser", "tabs")
-	in.fails(1, "no tab", "browser", "snapshot")
+	in.fails(1, "open a page first", "browser", "snapshot")
 	in.ok("call", "cron.add", fmt.Sprintf(`{"schedule": {"atMs": %d}, "payload": {"message": "hi"}}`, time.Now().UnixMilli()+2000))
 
 	awaitFacts(t, in.scrape(),
