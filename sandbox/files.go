@@ -9,18 +9,8 @@ import (
 	"github.com/corf-dev/corf/sandbox/internal/wire"
 )
 
-type (
-	// FileInfo describes a file or a directory's entry.
-	FileInfo = wire.FileInfo
-	// Program is where a command's name leads.
-	Program = wire.Program
-)
-
-// LookPath finds a program as a shell in the workspace would.
-// If there is none, the error is fs.ErrNotExist.
-func (s *Sandbox) LookPath(ctx context.Context, name string) (Program, error) {
-	return call(ctx, s, wire.LookPath, name)
-}
+// FileInfo describes a file or a directory's entry.
+type FileInfo = wire.FileInfo
 
 // Open reads a regular file. Here and in the other file methods, a relative
 // path starts in the workspace.

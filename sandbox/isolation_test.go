@@ -42,6 +42,14 @@ func TestConformanceOfIsolation(t *testing.T) {
 			prints(t, box, `for dir in /workspace /tmp ~; do cp /bin/true $dir/t && $dir/t || echo cannot use $dir; done
 				for dir in / /usr /etc /.corf-hatch; do touch $dir/t 2>/dev/null && echo wrote $dir; done; true`, "")
 		},
+		"a program that was removed is no longer found": func(t *testing.T, box *sandbox.Sandbox) {
+			prints(t, box, "mkdir -p ~/.local/bin && cp /bin/true ~/.local/bin/brief", "")
+			_, err := box.LookPath(t.Context(), "brief")
+			testenv.Must(t, err)
+			prints(t, box, "rm ~/.local/bin/brief", "")
+			_, err = box.LookPath(t.Context(), "brief")
+			testenv.Fails(t, err, "no such program")
+		},
 		"the machine's loopback is not the sandbox's": func(t *testing.T, box *sandbox.Sandbox) {
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
 			testenv.Must(t, err)

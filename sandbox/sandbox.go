@@ -32,6 +32,7 @@ type Sandbox struct {
 	mu      sync.Mutex
 	mux     *yamux.Session
 	welcome wire.Welcome
+	fixed   map[string]Program // by name
 	closed  error
 }
 

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,18 +22,6 @@ const (
 	maxDirEntries = 5000
 	smallFile     = 64 << 10
 )
-
-func lookPath(name string) (wire.Program, error) {
-	found, err := exec.LookPath(name)
-	if err != nil {
-		return wire.Program{}, &wire.Error{Code: wire.CodeNotFound, Message: name + ": no such program"}
-	}
-	if found, err = filepath.Abs(found); err != nil {
-		return wire.Program{}, err
-	}
-	resolved, err := filepath.EvalSymlinks(found)
-	return wire.Program{Path: found, Resolved: resolved}, err
-}
 
 func (s *server) readFile(stream net.Conn, path string) error {
 	files, name, err := s.locate(path, s.welcome.Workspace, s.outputDir)

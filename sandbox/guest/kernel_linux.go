@@ -65,3 +65,8 @@ func widenPipe(pipe *os.File, size int) bool {
 	}
 	return err == nil
 }
+
+func isReadOnly(path string) bool {
+	var mount unix.Statfs_t
+	return unix.Statfs(path, &mount) == nil && mount.Flags&unix.ST_RDONLY != 0
+}

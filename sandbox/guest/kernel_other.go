@@ -14,6 +14,7 @@ func hideFromCommands() error { return nil }
 func adoptOrphans()           {}
 func sacrificeFirst(int)      {}
 func tagChildren(uint64)      {}
+func isReadOnly(string) bool  { return false }
 
 // liveProcesses lists every process that is not a zombie.
 func liveProcesses() []kernelProcess {

@@ -20,7 +20,7 @@ func (s *server) routes() map[string]handler {
 	answer(routes, wire.Forget, s.forget)
 	answer(routes, wire.List, s.list)
 	answer(routes, wire.Measure, measure)
-	answer(routes, wire.LookPath, lookPath)
+	answer(routes, wire.LookPath, s.findProgram)
 	answer(routes, wire.RemoveFile, s.removeFile)
 	answer(routes, wire.ReadDir, s.readDir)
 	answer(routes, wire.MakeDir, s.makeDir)

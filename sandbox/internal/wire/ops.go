@@ -27,7 +27,7 @@ const (
 
 	Measure Op[None, Usage] = "measure"
 
-	LookPath Op[string, Program] = "look-path"
+	LookPath Op[string, Found] = "look-path"
 	// ReadFile replies with a regular file's details and then sends its bytes.
 	ReadFile Op[string, FileInfo] = "read-file"
 	// WriteFile replaces a file, atomically, with the request's body.
@@ -141,6 +141,13 @@ type ResizeArgs struct {
 type Program struct {
 	Path     string `json:"path"`     // as found on the PATH
 	Resolved string `json:"resolved"` // with links resolved
+}
+
+// Found answers [LookPath].
+type Found struct {
+	Program
+	// Fixed is set if the answer holds for as long as the sandbox lives.
+	Fixed bool `json:"fixed,omitempty"`
 }
 
 // FileInfo describes a file or a directory's entry.

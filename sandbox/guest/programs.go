@@ -1,0 +1,40 @@
+package guest
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/corf-dev/corf/sandbox/internal/wire"
+)
+
+func (s *server) findProgram(name string) (wire.Found, error) {
+	program, err := lookPath(name)
+	// Elsewhere a read-only folder may be the machine's own, which its owner changes.
+	inImage := s.isolated && s.welcome.Apart
+	return wire.Found{Program: program, Fixed: err == nil && inImage && isFixed(name, program)}, err
+}
+
+func lookPath(name string) (wire.Program, error) {
+	found, err := exec.LookPath(name)
+	if err != nil {
+		return wire.Program{}, &wire.Error{Code: wire.CodeNotFound, Message: name + ": no such program"}
+	}
+	if found, err = filepath.Abs(found); err != nil {
+		return wire.Program{}, err
+	}
+	resolved, err := filepath.EvalSymlinks(found)
+	return wire.Program{Path: found, Resolved: resolved}, err
+}
+
+// isFixed reports whether no command can make the name lead anywhere else.
+func isFixed(name string, program wire.Program) bool {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if !isReadOnly(dir) {
+			return false
+		} else if filepath.Join(dir, name) == program.Resolved {
+			return program.Path == program.Resolved
+		}
+	}
+	return false
+}
