@@ -111,6 +111,21 @@ func TestOrphansAreRemoved(t *testing.T) {
 	})
 }
 
+func TestFilesOfACreationThatWasCutShortAreRemoved(t *testing.T) {
+	dir := boxes.Dir(t)
+	s := newSite(t, dir, sandbox.Target{Backend: boxes.Docker(t, docker.Options{Dir: dir})})
+	probe, longAgo := filepath.Join(s.workspace, ".corf-probe-1"), time.Unix(1, 0)
+	testenv.Must(t, errors.Join(os.WriteFile(probe, nil, 0o600), os.Chtimes(probe, longAgo, longAgo)))
+	shortcut := filepath.Join(dir, "shortcuts", s.acquire("a").Lease().Name+"x")
+	testenv.Must(t, os.Mkdir(shortcut, 0o700))
+	testenv.Must(t, s.RemoveAll(t.Context()))
+	for _, path := range []string{probe, shortcut} {
+		if _, err := os.Stat(path); err == nil {
+			t.Errorf("%s is left", path)
+		}
+	}
+}
+
 func TestInstallationsOnOneEngineLeaveEachOtherAlone(t *testing.T) {
 	target := sandbox.Target{Backend: boxes.Docker(t, docker.Options{Dir: boxes.Dir(t)})}
 	theirs := newSite(t, boxes.Dir(t), target).acquire("a")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -86,13 +87,14 @@ func (b *Backend) List(ctx context.Context, installation string) ([]string, erro
 		All:     true,
 		Filters: filters.NewArgs(filters.Arg("label", installationLabel+"="+installation)),
 	})
-	var names []string
+	// A gateway that was killed may have left a shortcut with no container.
+	names, _ := fs.Glob(os.DirFS(b.shortcuts()), "*"+installation+"*")
 	for _, found := range containers {
 		if len(found.Names) > 0 {
 			names = append(names, strings.TrimPrefix(found.Names[0], "/"))
 		}
 	}
-	return names, b.explain(err)
+	return slices.Compact(slices.Sorted(slices.Values(names))), b.explain(err)
 }
 
 // Remove implements [sandbox.Backend].

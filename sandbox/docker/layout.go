@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"iter"
-	"os"
 	"path"
 	"path/filepath"
 
@@ -54,20 +53,14 @@ func (b *Backend) candidates(ctx context.Context, engine *engine, workspace stri
 }
 
 // place creates the container with the first layout in which it has the workspace.
-// That a path exists on the engine proves nothing, so a new file must show there.
 func (b *Backend) place(ctx context.Context, engine *engine, spec sandbox.Spec, create func(layout) error) (l layout, err error) {
 	if known, ok := b.layouts.Load(spec.Workspace); ok {
 		return known.(layout), create(known.(layout))
 	}
-	probe := "." // where the gateway may not write, there is nothing better
-	if file, err := os.CreateTemp(spec.Workspace, ".corf-*"); err == nil {
-		defer os.Remove(file.Name())
-		file.Close()
-		probe = filepath.Base(file.Name())
-	}
+	removeOldProbes(spec.Workspace)
 	for l = range b.candidates(ctx, engine, spec.Workspace) {
 		if err = create(l); err == nil && l.source != "" {
-			_, err = b.client.ContainerStatPath(ctx, spec.Name, path.Join(workspacePath, probe))
+			err = b.probe(ctx, spec)
 		}
 		if err == nil {
 			b.layouts.Store(spec.Workspace, l)

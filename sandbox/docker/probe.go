@@ -1,0 +1,40 @@
+package docker
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"time"
+
+	"github.com/corf-dev/corf/internal/regular"
+	"github.com/corf-dev/corf/sandbox"
+)
+
+const probePattern = regular.PartialPrefix + "probe-*"
+
+var started = time.Now()
+
+// probe fails unless a new file of the workspace shows in the container. That a path exists on the engine proves nothing.
+func (b *Backend) probe(ctx context.Context, spec sandbox.Spec) error {
+	name := "." // where the gateway may not write, there is nothing better
+	if file, err := os.CreateTemp(spec.Workspace, probePattern); err == nil {
+		defer os.Remove(file.Name())
+		file.Close()
+		name = filepath.Base(file.Name())
+	}
+	_, err := b.client.ContainerStatPath(ctx, spec.Name, path.Join(workspacePath, name))
+	return err
+}
+
+// removeOldProbes clears up after a gateway that was killed. This one's own may be in use.
+func removeOldProbes(workspace string) {
+	names, _ := fs.Glob(os.DirFS(workspace), probePattern)
+	for _, name := range names {
+		file := filepath.Join(workspace, name)
+		if info, err := os.Lstat(file); err == nil && info.ModTime().Before(started) {
+			_ = os.Remove(file)
+		}
+	}
+}
