@@ -20,6 +20,9 @@ import (
 
 const everyday = "echo hi | cat"
 
+// rounds is fixed, since a slow baseline would leave b.Loop time for only one or two.
+const rounds = 20
+
 // samples are durations, of which a benchmark reports the median.
 type samples []time.Duration
 
@@ -86,7 +89,7 @@ func BenchmarkToolCall(b *testing.B) {
 	in := install(b, setup{kind: "docker", target: "pool: 0", model: model})
 	name := in.container()
 	var corf, baseline samples
-	for b.Loop() {
+	for range rounds {
 		in.ok("chat", "go")
 		corf = append(corf, <-gaps)
 		baseline.time(b, in.docker("exec", name, "bash", "-c", everyday))
@@ -99,7 +102,7 @@ func BenchmarkExec(b *testing.B) {
 	in := install(b, setup{kind: "docker", target: "pool: 0"})
 	name := in.container()
 	var corf, baseline samples
-	for b.Loop() {
+	for range rounds {
 		corf.time(b, in.command("exec", everyday))
 		baseline.time(b, in.docker("exec", name, "bash", "-c", everyday))
 	}
@@ -111,7 +114,7 @@ func BenchmarkGatewayStart(b *testing.B) {
 	in := install(b, setup{kind: "docker", model: fakemodel.Start(b, fakemodel.Steps(fakemodel.Exec(everyday)))})
 	in.ok("chat", "go")
 	var corf, baseline samples
-	for b.Loop() {
+	for range rounds {
 		in.ok("stop")
 		corf.time(b, in.command("call", "health"))
 		baseline.time(b, in.command("--version"))
@@ -133,7 +136,7 @@ func BenchmarkNewSession(b *testing.B) {
 				testenv.Eventually(b, "the pool is full", func() bool { return len(in.sandboxes()) == sessions+pool })
 			}
 			var corf, baseline samples
-			for b.Loop() {
+			for range rounds {
 				settle(1)
 				corf.time(b, in.command("exec", "--session", "new", "true"))
 				settle(2)

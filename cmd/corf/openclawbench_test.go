@@ -102,7 +102,7 @@ func (c plainClient) turn(session, message string) time.Duration {
 // Turns with a model that answers at once, beside OpenClaw's if `make test-openclaw` has installed it.
 // Corf's commands run in Docker. OpenClaw's run in no sandbox, which is its default and spares it that cost.
 func BenchmarkTurns(b *testing.B) {
-	const warmUp, rounds, sessions = 3, 20, 8
+	const warmUp, sessions = 3, 8
 	model := startInstantModel(b)
 	in := install(b, setup{kind: "docker", target: "pool: 0", model: model.Server})
 	urls := map[string]string{"corf": in.serveWithToken()}

@@ -71,7 +71,7 @@ func BenchmarkPodExec(b *testing.B) {
 	in := installOnPods(b, setup{target: "pool: 0"})
 	name := in.container()
 	var corf, baseline samples
-	for b.Loop() {
+	for range rounds {
 		corf.time(b, in.command("exec", everyday))
 		baseline.time(b, kubectlExec(b, name))
 	}
@@ -88,7 +88,7 @@ func BenchmarkPodToolCall(b *testing.B) {
 	in := installOnPods(b, setup{target: "pool: 0", model: model})
 	name := in.container()
 	var corf, baseline samples
-	for b.Loop() {
+	for range rounds {
 		in.ok("chat", "go")
 		corf = append(corf, <-gaps)
 		baseline.time(b, kubectlExec(b, name))
@@ -100,7 +100,7 @@ func BenchmarkPodToolCall(b *testing.B) {
 func BenchmarkPodNewSession(b *testing.B) {
 	in := installOnPods(b, setup{target: "pool: 1"})
 	var corf, baseline samples
-	for b.Loop() {
+	for range rounds {
 		testenv.Eventually(b, "the pool is full", func() bool {
 			return slices.ContainsFunc(in.sandboxes(), func(s api.Sandbox) bool { return s.Session == "" })
 		})

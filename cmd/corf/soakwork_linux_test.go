@@ -110,11 +110,11 @@ func (s *soak) work(meanwhile func()) {
 		owner.Wait()
 	}()
 	owner.Go(func() { s.approve(answering) })
-	rounds := map[string]func(*rand.Rand){"main": s.chat, "cron": s.schedule}
+	routines := map[string]func(*rand.Rand){"main": s.chat, "cron": s.schedule}
 	for key := range queueOf {
-		rounds[key] = func(chance *rand.Rand) { s.converse(chance, key) }
+		routines[key] = func(chance *rand.Rand) { s.converse(chance, key) }
 	}
-	for name, round := range rounds {
+	for name, round := range routines {
 		people.Go(func() {
 			chance := s.dice(len(name)<<8 + int(name[len(name)-1]))
 			for round(chance); working.Err() == nil && !s.t.Failed(); round(chance) {
