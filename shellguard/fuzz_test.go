@@ -47,18 +47,20 @@ func FuzzJudge(f *testing.F) {
 	})
 }
 
-// With no workspace, any file asks. With --sandbox, sed itself refuses a script that starts a program or names a file.
+// Outside the workspace, any file asks. With --sandbox, sed itself refuses a script that starts a program or names a file.
 func FuzzSedFindsNoProgramOrFileWhereTheGuardFoundNone(f *testing.F) {
 	for seed := range 20 {
 		f.Add(rapid.Custom(func(t *rapid.T) string { return derive(t, sedGrammar, "«script»", 4) }).Example(seed))
 	}
+	f.Add("R0")
 	f.Add("/[/]e/{s,a\\,w,r,g;y/e/w/};a e x")
 	dir, policy := boxes.Dir(f), hostPolicy()
 	box := boxes.New(f, dir, boxes.Bwrap(f, dir))
-	policy.Workspace = ""
+	policy.Workspace = "/dev/workspace" // which no script that counts can name
 	f.Fuzz(func(t *testing.T, script string) {
 		command := "sed -n -e '" + strings.ReplaceAll(script, "'", `'\''`) + "'"
-		if judge(command, policy).Verdict != shellguard.Allow || strings.Contains(script, "dev") { // such as /dev/stdout
+		result := shellguard.Judge(shellguard.Script{Text: command, Dir: "/"}, policy)
+		if result.Verdict != shellguard.Allow || strings.Contains(script, "dev") { // such as /dev/stdout
 			return
 		}
 		if output, _ := boxes.Run(t, box, strings.Replace(command, "sed", "sed --sandbox", 1)); strings.Contains(output, "sandbox mode") {

@@ -40,7 +40,10 @@ func (u *use) sedScript(script string, at span) {
 			continue
 		}
 		s.skip(" \t")
-		if file := (&arg{span: at, text: s.line(), known: true}); command == 'r' || command == 'R' {
+		name := s.line()
+		// Here "-" is a file, which the guard would take for standard input.
+		s.failed = s.failed || name == "" || name == "-"
+		if file := (&arg{span: at, text: name, known: true}); command == 'r' || command == 'R' {
 			u.reads(file)
 		} else if !isSink(file) {
 			u.writes(file)

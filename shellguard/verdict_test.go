@@ -61,6 +61,7 @@ func TestOptionsThatDoMoreAsk(t *testing.T) {
 		`ls --brand-new`, `echo $(head -5c /etc/passwd)`, `cat -Z`, `sort --co=z f`, `sort --compress z f`, `sort f --compress-program z`, `sort --compress-program="$z"`, `rg --pre=z x`, `rg -nz x`,
 		`rg --hostname-bin z x`, `diff -ul a b`, `file -z f`, `date -s now`, `date 01010000`, `hostname new`, `xargs --process-slot-var=PATH ls`, `env -i ls`,
 		`sed e`, `sed s/a/b/ge`, `sed -ne p -e '$e z'`, `sed --expr='1{e z' -e }`, `sed '\,a,!e z'`, `sed 's/[/]/x/;e z'`, `sed -f script`, "sed 'a x\ne z'", `sed 'k'`,
+		`sed r`, `sed 'r -'`,
 		`rm -fR src`, `rm src --rec`, `rm -rf /tmp/x`, `find . -delete`, `find . -files0-from f`, `cp -s / root`, `cp -al a b`,
 	)
 }
