@@ -114,8 +114,8 @@ func TestOrphansAreRemoved(t *testing.T) {
 func TestFilesOfACreationThatWasCutShortAreRemoved(t *testing.T) {
 	dir := boxes.Dir(t)
 	s := newSite(t, dir, sandbox.Target{Backend: boxes.Docker(t, docker.Options{Dir: dir})})
-	probe, longAgo := filepath.Join(s.workspace, ".corf-probe-1"), time.Unix(1, 0)
-	testenv.Must(t, errors.Join(os.WriteFile(probe, nil, 0o600), os.Chtimes(probe, longAgo, longAgo)))
+	probe := filepath.Join(s.workspace, ".corf-probe-1")
+	testenv.Must(t, os.WriteFile(probe, nil, 0o600))
 	shortcut := filepath.Join(dir, "shortcuts", s.acquire("a").Lease().Name+"x")
 	testenv.Must(t, os.Mkdir(shortcut, 0o700))
 	testenv.Must(t, s.RemoveAll(t.Context()))

@@ -2,24 +2,26 @@ package docker
 
 import (
 	"context"
+	"crypto/rand"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"time"
+	"strings"
 
 	"github.com/corf-dev/corf/internal/regular"
 	"github.com/corf-dev/corf/sandbox"
 )
 
-const probePattern = regular.PartialPrefix + "probe-*"
+const anyProbe = regular.PartialPrefix + "probe-"
 
-var started = time.Now()
+// ownProbe starts the names of this process's probes.
+var ownProbe = anyProbe + rand.Text()
 
 // probe fails unless a new file of the workspace shows in the container. That a path exists on the engine proves nothing.
 func (b *Backend) probe(ctx context.Context, spec sandbox.Spec) error {
 	name := "." // where the gateway may not write, there is nothing better
-	if file, err := os.CreateTemp(spec.Workspace, probePattern); err == nil {
+	if file, err := os.CreateTemp(spec.Workspace, ownProbe); err == nil {
 		defer os.Remove(file.Name())
 		file.Close()
 		name = filepath.Base(file.Name())
@@ -30,11 +32,10 @@ func (b *Backend) probe(ctx context.Context, spec sandbox.Spec) error {
 
 // removeOldProbes clears up after a gateway that was killed. This one's own may be in use.
 func removeOldProbes(workspace string) {
-	names, _ := fs.Glob(os.DirFS(workspace), probePattern)
+	names, _ := fs.Glob(os.DirFS(workspace), anyProbe+"*")
 	for _, name := range names {
-		file := filepath.Join(workspace, name)
-		if info, err := os.Lstat(file); err == nil && info.ModTime().Before(started) {
-			_ = os.Remove(file)
+		if !strings.HasPrefix(name, ownProbe) {
+			_ = os.Remove(filepath.Join(workspace, name))
 		}
 	}
 }

@@ -26,8 +26,11 @@ const (
 // directory, the hatch. Both are taken away before any command runs, so none can replace it.
 type shortcut string
 
-func (b *Backend) shortcuts() string             { return filepath.Join(b.options.Dir, "shortcuts") }
-func (b *Backend) shortcut(name string) shortcut { return shortcut(filepath.Join(b.shortcuts(), name)) }
+func (b *Backend) shortcuts() string { return filepath.Join(b.options.Dir, "shortcuts") }
+
+func (b *Backend) shortcut(name string) shortcut {
+	return shortcut(filepath.Join(b.shortcuts(), name))
+}
 
 func (s shortcut) socket() string { return filepath.Join(string(s), wire.HatchSocket) }
 func (s shortcut) hatch() string  { return filepath.Join(string(s), "hatch") }
