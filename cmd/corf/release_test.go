@@ -60,10 +60,12 @@ func TestArchiveWorksWithoutGoOrTheSource(t *testing.T) {
 func TestGoInstallFromGitBuildsItsOwnGuest(t *testing.T) {
 	t.Parallel()
 	in, source, gopath := install(t, setup{}), checkout(t), t.TempDir()
+	// Go makes its module cache read-only, which only root could remove.
+	t.Cleanup(func() { shell(t, gopath, nil, "chmod -R u+w .") })
 	// The module comes from the repository alone, and its dependencies from this machine's cache.
 	downloads := filepath.Join(strings.TrimSpace(shell(t, ".", nil, "go env GOMODCACHE")), "cache", "download")
 	in.env = append(in.env,
-		"GOPATH="+gopath, "GOMODCACHE=", "GOBIN=", "GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0",
+		"GOPATH="+gopath, "GOMODCACHE=", "GOBIN=", "GOFLAGS=-trimpath", "CGO_ENABLED=0",
 		"GOPROXY=file://"+downloads, "GONOPROXY=github.com/corf-dev/corf", "GOSUMDB=off",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+source+".insteadOf", "GIT_CONFIG_VALUE_0=https://github.com/corf-dev/corf",
 	)
