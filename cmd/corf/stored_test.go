@@ -270,8 +270,6 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 		tried = append(tried, names...)
 		t.Run(pattern, func(t *testing.T) {
 			in, open := use(t)
-			// The gateway that clears up takes the stored run up again, which would leave a sandbox behind.
-			defer in.run("chat", "--session", "asks", "/stop")
 			defer in.makeNewer(pattern)()
 			testenv.Contains(t, open(), "has format 99", "upgrade Corf")
 		})
