@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+
+	"github.com/corf-dev/corf/internal/child"
 )
 
 // Check tries a sandbox out, and says how to mend what keeps it from starting.
@@ -28,7 +30,7 @@ func (b *Backend) Check(ctx context.Context) error {
 
 // try runs a sandbox that lasts for one command, which ends args.
 func try(ctx context.Context, args []string) (output string, err error) {
-	command := exec.CommandContext(ctx, "bwrap", append(isolation(), args...)...)
+	command := child.Command(ctx, "bwrap", append(isolation(), args...)...)
 	command.Env = environment
 	combined, err := command.CombinedOutput()
 	return strings.TrimSpace(string(combined)), err

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corf-dev/corf/internal/child"
 	"github.com/corf-dev/corf/internal/unixsock"
 	"github.com/corf-dev/corf/sandbox"
 	"github.com/corf-dev/corf/sandbox/internal/guestbin"
@@ -104,7 +105,7 @@ func (b *Backend) Remove(ctx context.Context, name string) error {
 }
 
 func run(ctx context.Context, guest string, args ...string) error {
-	command := exec.CommandContext(ctx, guest, append([]string{"machine"}, args...)...)
+	command := child.Command(ctx, guest, append([]string{"machine"}, args...)...)
 	command.Env = environment()
 	output, err := command.CombinedOutput()
 	if err != nil && len(output) > 0 {

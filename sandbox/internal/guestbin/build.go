@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+
+	"github.com/corf-dev/corf/internal/child"
 )
 
 const module = "github.com/corf-dev/corf"
@@ -21,7 +23,7 @@ func build(ctx context.Context, goos, goarch, path string) error {
 	if err != nil {
 		return err
 	}
-	command := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./cmd/corf-guest")
+	command := child.Command(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./cmd/corf-guest")
 	command.Dir = source
 	command.Env = append(os.Environ(), "GOOS="+goos, "GOARCH="+goarch, "CGO_ENABLED=0", "GOFLAGS=", "GOWORK=off")
 	if output, err := command.CombinedOutput(); err != nil {
@@ -37,7 +39,7 @@ func sourceDir(ctx context.Context) (string, error) {
 	if _, err := os.Stat(thisFile); err == nil && filepath.IsAbs(thisFile) {
 		return filepath.Join(thisFile, "../../../.."), nil
 	}
-	command := exec.CommandContext(ctx, "go", "mod", "download", "-json", module+"@"+moduleVersion())
+	command := child.Command(ctx, "go", "mod", "download", "-json", module+"@"+moduleVersion())
 	command.Dir = os.TempDir()
 	output, err := command.Output()
 	var download struct{ Dir, Error string }

@@ -14,8 +14,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
-	"time"
+
+	"github.com/corf-dev/corf/internal/child"
 )
 
 // These override what, in the user's config, is meant for a person's own logins.
@@ -138,12 +138,9 @@ func (c *connection) Close() error {
 
 func (h *Host) start(script string) (*connection, error) {
 	ctx, end := context.WithCancel(context.Background())
-	command := exec.CommandContext(ctx, h.client, slices.Concat(h.options(), []string{"--", h.name, remoteCommand})...)
+	command := child.Command(ctx, h.client, slices.Concat(h.options(), []string{"--", h.name, remoteCommand})...)
 	// The ssh that reaches a jump host does not inherit BatchMode, so it gets nowhere to prompt.
 	command.Env = append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
-	command.WaitDelay = time.Second
 	complaints := &tail{}
 	command.Stderr = complaints
 	stdin, inErr := command.StdinPipe()

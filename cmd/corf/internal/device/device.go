@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"strings"
 
+	"github.com/corf-dev/corf/internal/child"
 	"github.com/corf-dev/corf/internal/schema"
 	"github.com/corf-dev/corf/internal/text"
 )
@@ -50,7 +51,7 @@ func has(program string) bool {
 
 // helper runs a program, and makes its complaint the error.
 func helper(ctx context.Context, name string, args ...string) error {
-	output, err := exec.CommandContext(ctx, name, args...).CombinedOutput()
+	output, err := child.Command(ctx, name, args...).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%s failed (%w): %s", name, err, strings.TrimSpace(text.Tail(string(output), 1<<10)))
 	}

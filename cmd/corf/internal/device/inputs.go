@@ -3,11 +3,12 @@ package device
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
+
+	"github.com/corf-dev/corf/internal/child"
 )
 
 // An input is something that ffmpeg can record. Its exported fields are those of "camera.list".
@@ -25,10 +26,10 @@ type inputs struct{ screens, cameras, microphones []input }
 func findInputs(ctx context.Context) inputs {
 	if runtime.GOOS == "darwin" {
 		// It fails once it has listed them, for want of an input.
-		listing, _ := exec.CommandContext(ctx, "ffmpeg", "-hide_banner", "-f", "avfoundation", "-list_devices", "true", "-i", "").CombinedOutput()
+		listing, _ := child.Command(ctx, "ffmpeg", "-hide_banner", "-f", "avfoundation", "-list_devices", "true", "-i", "").CombinedOutput()
 		return appleInputs(string(listing))
 	}
-	formats, _ := exec.CommandContext(ctx, "ffmpeg", "-hide_banner", "-devices").Output()
+	formats, _ := child.Command(ctx, "ffmpeg", "-hide_banner", "-devices").Output()
 	return linuxInputs(string(formats))
 }
 

@@ -11,10 +11,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/corf-dev/corf/internal/api"
+	"github.com/corf-dev/corf/internal/child"
 )
 
 // maxOutput is how much of each stream is kept. Even as JSON's escapes, both fit in a result.
@@ -39,16 +38,12 @@ func run(ctx context.Context, params api.SystemRunParams) (result api.SystemRun,
 		defer cancel()
 	}
 	var stdout, stderr head
-	command := exec.CommandContext(ctx, params.Command[0], params.Command[1:]...)
+	command := child.Command(ctx, params.Command[0], params.Command[1:]...)
 	command.Dir, command.Stdout, command.Stderr = cmp.Or(params.Cwd, os.Getenv("HOME")), &stdout, &stderr
 	if _, err := os.Stat(filepath.Clean(command.Dir)); err != nil { // Run would blame the program
 		return result, fmt.Errorf("cannot start in that directory: %w", err)
 	}
 	command.Env = slices.DeleteFunc(command.Environ(), isWithheld)
-	// A session of its own keeps the script off this terminal, and lets all that it starts be ended.
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
-	command.WaitDelay = time.Second // for a program left in the background, which holds the output open
 	if err = command.Run(); command.ProcessState == nil {
 		return result, err
 	}
