@@ -1,11 +1,13 @@
 package sandbox_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -124,6 +126,45 @@ func TestFilesOfACreationThatWasCutShortAreRemoved(t *testing.T) {
 			t.Errorf("%s is left", path)
 		}
 	}
+}
+
+// slowBackend tells when it begins to make its one sandbox, and then takes its time.
+type slowBackend struct {
+	sandbox.Backend
+	begun chan struct{}
+}
+
+func (b slowBackend) Create(ctx context.Context, spec sandbox.Spec) error {
+	close(b.begun)
+	time.Sleep(100 * time.Millisecond)
+	return b.Backend.Create(ctx, spec)
+}
+
+func TestRemoveAllTakesASandboxThatIsBeingMade(t *testing.T) {
+	dir := boxes.Dir(t)
+	backend := slowBackend{boxes.Bwrap(t, dir), make(chan struct{})}
+	s := newSite(t, dir, sandbox.Target{Backend: backend})
+	var claims sync.WaitGroup
+	claims.Go(func() { _, _ = s.Acquire(t.Context(), s.claim("a")) })
+	<-backend.begun
+	testenv.Must(t, s.RemoveAll(t.Context()))
+	claims.Wait()
+	testenv.Equal(t, len(s.List()), 0)
+}
+
+// Bubblewrap's child waits for a word from its parent. If only that is killed, the child waits for ever.
+func TestCheckOfBubblewrapEndsWheneverItIsCancelled(t *testing.T) {
+	backend := boxes.Bwrap(t, boxes.Dir(t))
+	var checks atomic.Int64
+	go func() {
+		for i := range 200 {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*50*time.Microsecond)
+			_ = backend.Check(ctx)
+			cancel()
+			checks.Add(1)
+		}
+	}()
+	testenv.Eventually(t, "every check has ended", func() bool { return checks.Load() == 200 })
 }
 
 func TestInstallationsOnOneEngineLeaveEachOtherAlone(t *testing.T) {

@@ -28,8 +28,9 @@ func (m *Manager) Remove(ctx context.Context, name string) error {
 // RemoveAll removes every sandbox of this installation.
 func (m *Manager) RemoveAll(ctx context.Context) error {
 	m.stopWarming()
-	// A spare that is being made would appear afterwards.
-	for len(m.matching(func(s *Sandbox) bool { return s.state == creating && s.lease.Session == "" })) > 0 && ctx.Err() == nil {
+	// Those that are being made would appear afterwards.
+	begun := m.matching(func(s *Sandbox) bool { return s.state == creating })
+	for len(m.matching(func(s *Sandbox) bool { return s.state == creating && slices.Contains(begun, s) })) > 0 && ctx.Err() == nil {
 		time.Sleep(10 * time.Millisecond)
 	}
 	var errs []error
