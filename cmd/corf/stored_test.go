@@ -270,6 +270,8 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 		tried = append(tried, names...)
 		t.Run(pattern, func(t *testing.T) {
 			in, open := use(t)
+			// Or the gateway that clears up would take the stored run up again, and make it a sandbox.
+			defer os.Remove(in.path("inbox.jsonl"))
 			defer in.makeNewer(pattern)()
 			testenv.Contains(t, open(), "has format 99", "upgrade Corf")
 		})
