@@ -54,7 +54,7 @@ func (l *Log) prepare(newest int) (err error) {
 		return err
 	}
 	if l.size == 0 {
-		return syncDir(filepath.Dir(l.file.Name()))
+		return flush(filepath.Dir(l.file.Name()))
 	}
 	// A log gives its version in a header, or in every line.
 	if err := cmp.Or(l.refuseNewer(l.Forward(), newest), l.refuseNewer(l.Backward(), newest)); err != nil {

@@ -1,10 +1,8 @@
-// Package store keeps state on disk in the two ways that survive a crash:
-// documents that are replaced atomically, and logs that are only appended to.
+// Package store keeps state on disk in the ways that survive a crash: documents that
+// are replaced atomically, logs that are only appended to, and files that are made once.
 package store
 
 import (
-	"crypto/rand"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,12 +11,9 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"sync"
 
 	"github.com/google/renameio/v2"
-
-	"github.com/corf-dev/corf/internal/text"
 )
 
 // Replace writes a private file so that a crash leaves either the old content or the new.
@@ -31,7 +26,7 @@ func Replace(path string, content []byte) error {
 	if err != nil {
 		return explain(err)
 	}
-	return syncDir(dir)
+	return flush(dir)
 }
 
 // draft matches the name that a document has while Replace writes it.
@@ -98,21 +93,9 @@ func Damaged(where string, cause error) error {
 	return fmt.Errorf("%s is damaged (%w): mend it, or restore it from a backup", where, cause)
 }
 
-// Secret returns the text in path, after putting 256 random bits there if there is no such file.
-func Secret(path string) (string, error) {
-	content, err := os.ReadFile(path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return strings.TrimSpace(text.Decode(content)), err
-	}
-	random := make([]byte, 32)
-	rand.Read(random)
-	secret := hex.EncodeToString(random)
-	return secret, Replace(path, []byte(secret+"\n"))
-}
-
-// syncDir makes a new name in dir last.
-func syncDir(dir string) error {
-	file, err := os.Open(dir)
+// flush makes a file's content last, or a directory's new names.
+func flush(path string) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}

@@ -80,6 +80,26 @@ func TestLoadRefusesWhatItCannotKeepWhole(t *testing.T) {
 	testenv.Must(t, Load(filepath.Join(t.TempDir(), "missing"), 1, &document))
 }
 
+func TestFirstOfTwoProvidersKeepsItsFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "cache", "file")
+	testenv.Must(t, Provide(path, 0o444, func(draft string) error {
+		return errors.Join(os.WriteFile(draft, []byte("slow"), 0o600), ProvideText(path, 0o444, "quick"))
+	}))
+	content, _ := os.ReadFile(path)
+	testenv.Equal(t, string(content), "quick")
+	left, _ := os.ReadDir(filepath.Dir(path))
+	testenv.Equal(t, len(left), 1)
+}
+
+func TestFailedProviderLeavesNothing(t *testing.T) {
+	dir := t.TempDir()
+	testenv.Fails(t, Provide(filepath.Join(dir, "file"), 0o444, func(draft string) error {
+		return errors.Join(os.WriteFile(draft, []byte("half"), 0o600), errors.New("cut short"))
+	}), "cut short")
+	left, _ := os.ReadDir(dir)
+	testenv.Equal(t, len(left), 0)
+}
+
 func TestSecretIsMadeOnceAndPrivate(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "secret")
 	first, err := Secret(path)

@@ -3,7 +3,6 @@ package docker
 import (
 	"archive/tar"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -27,15 +26,11 @@ func (b *Backend) accountMounts(l layout, user owner.User) ([]mount.Mount, error
 		// The engine fills this from the image, and furnish can then write into it.
 		return []mount.Mount{{Type: mount.TypeVolume, Target: "/etc"}}, nil
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	var mounts []mount.Mount
 	for name, content := range accounts(user) {
 		path := filepath.Join(b.options.Dir, "accounts", fmt.Sprintf("%s-%d-%d", name, user.UID, user.GID))
-		if _, err := os.Stat(path); err != nil {
-			if err := errors.Join(store.Replace(path, []byte(content)), os.Chmod(path, 0o444)); err != nil {
-				return nil, err
-			}
+		if err := store.ProvideText(path, 0o444, content); err != nil {
+			return nil, err
 		}
 		mounts = append(mounts, mount.Mount{Type: mount.TypeBind, Source: path, Target: "/etc/" + name, ReadOnly: true})
 	}

@@ -90,10 +90,12 @@ func (b *Backend) knownPlatform(ctx context.Context) (platform, error) {
 }
 
 // upload returns a script that stores its input as guest, if all of it arrives.
+// A guest that another upload stored meanwhile stays, since it may be starting.
 // It clears away old guests and broken uploads; sandboxes have links of their own.
 func upload(guest string, size int) string {
 	return fmt.Sprintf(`g=%s; (umask 077 && mkdir -p "${g%%/*}" && find "${g%%/*}" -name 'guest-*' -type f -mtime +7 -exec rm -f {} + ;`+
-		` cat >"$g.$$" && test $(wc -c <"$g.$$") -eq %d && chmod 500 "$g.$$" && mv -f "$g.$$" "$g")`, guest, size)
+		` cat >"$g.$$" && test $(wc -c <"$g.$$") -eq %d && chmod 500 "$g.$$" &&`+
+		` { ln "$g.$$" "$g" 2>/dev/null || test -x "$g" || mv -f "$g.$$" "$g"; } && rm -f "$g.$$")`, guest, size)
 }
 
 var unusual = regexp.MustCompile(`[^\w.-]+`)

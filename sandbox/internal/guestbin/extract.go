@@ -26,5 +26,5 @@ func extract(platform, path string) error {
 		return err
 	}
 	_, err = io.Copy(file, program)
-	return cmp.Or(err, file.Sync(), file.Close())
+	return cmp.Or(err, file.Close())
 }

@@ -4,7 +4,6 @@ package guestbin
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,6 +13,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/corf-dev/corf/internal/store"
 )
 
 // keepOthers spares the guests of another corf that is using the same cache.
@@ -31,35 +32,28 @@ func Path(ctx context.Context, dir, goos, goarch string, progress func(string)) 
 		return "", err
 	}
 	platform := goos + "-" + goarch
-	cache := filepath.Join(dir, "guests")
-	path := filepath.Join(cache, platform+"-"+version)
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
-	}
-	if err := os.MkdirAll(cache, 0o700); err != nil {
-		return "", err
-	}
-	// Running guests keep their files, whatever happens to the names.
-	others, _ := filepath.Glob(filepath.Join(cache, platform+"-*"))
+	prefix := filepath.Join(dir, "guests", platform+"-")
+	// Readable by the sandbox's user, who sees this one file and not its directory.
+	return prefix + version, store.Provide(prefix+version, 0o555, func(draft string) error {
+		removeOld(prefix)
+		if err := extract(platform, draft); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if progress != nil {
+			progress("Building corf-guest for " + platform + ", once")
+		}
+		return build(ctx, goos, goarch, draft)
+	})
+}
+
+// removeOld takes only names away: running guests keep their files.
+func removeOld(prefix string) {
+	others, _ := filepath.Glob(prefix + "*")
 	for _, other := range others {
 		if info, err := os.Stat(other); err == nil && time.Since(info.ModTime()) > keepOthers {
 			_ = os.Remove(other)
 		}
 	}
-
-	temp := path + "." + rand.Text()
-	defer os.Remove(temp)
-	if err = extract(platform, temp); errors.Is(err, fs.ErrNotExist) {
-		if progress != nil {
-			progress("Building corf-guest for " + platform + ", once")
-		}
-		err = build(ctx, goos, goarch, temp)
-	}
-	if err != nil {
-		return "", err
-	}
-	// Readable by the sandbox's user, who sees this one file and not its directory.
-	return path, errors.Join(os.Chmod(temp, 0o555), os.Rename(temp, path))
 }
 
 // fingerprint changes whenever corf itself does, which a version string may not.

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/corf-dev/corf/internal/text"
+)
+
+// Provide sees to it that path exists, by having write make a draft of it if it does not.
+// When processes race, the first one's file stays: someone may be reading or mounting it already.
+func Provide(path string, mode fs.FileMode, write func(draft string) error) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return explain(err)
+	}
+	draft := path + "." + rand.Text()
+	defer os.Remove(draft)
+	if err := write(draft); err != nil {
+		return explain(err)
+	}
+	if err := errors.Join(os.Chmod(draft, mode), flush(draft)); err != nil {
+		return explain(err)
+	}
+	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return explain(err)
+	}
+	return flush(filepath.Dir(path))
+}
+
+// ProvideText is [Provide] for content that is at hand.
+func ProvideText(path string, mode fs.FileMode, content string) error {
+	return Provide(path, mode, func(draft string) error { return os.WriteFile(draft, []byte(content), mode) })
+}
+
+// Secret returns the text in path, after putting 256 random bits there if there is no such file.
+func Secret(path string) (string, error) {
+	random := make([]byte, 32)
+	rand.Read(random)
+	if err := ProvideText(path, 0o600, hex.EncodeToString(random)+"\n"); err != nil {
+		return "", err
+	}
+	content, err := os.ReadFile(path)
+	return strings.TrimSpace(text.Decode(content)), err
+}
