@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/oauth2"
 
 	"github.com/corf-dev/corf/internal/state"
@@ -37,7 +36,7 @@ type stored struct {
 	BaseURL  string        `json:"baseUrl"`
 	TokenURL string        `json:"tokenUrl,omitempty"`
 	Token    *oauth2.Token `json:"token"`
-	// These are what a login to an MCP server has found out.
+	// These are set only for an MCP server, by discovery.
 	ClientID     string `json:"clientId,omitempty"`
 	ClientSecret string `json:"clientSecret,omitempty"`
 	Resource     string `json:"resource,omitempty"`
@@ -60,19 +59,7 @@ func load(dir state.Dir) (map[string]stored, error) {
 // update changes the logins under a file lock, because both the gateway and the
 // CLI write them, and a refresh token may be valid only once.
 func update(dir state.Dir, change func(map[string]stored) error) error {
-	if err := dir.Create(); err != nil {
-		return err
-	}
-	lock := flock.New(dir.Path("logins.lock"))
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
-	file, err := store.OpenDocument[document](Path(dir), version)
-	if err != nil {
-		return err
-	}
-	return file.Update(func(d *document) error {
+	return state.Update(dir, Path(dir), version, func(d *document) error {
 		if d.Logins == nil {
 			d.Logins = map[string]stored{}
 		}
@@ -98,7 +85,7 @@ type Account struct {
 	BaseURL  string
 	// Client is empty for OpenRouter, which has a flow of its own.
 	Client oauth2.Config
-	// Discover says that BaseURL is an MCP server, which itself supplies what Client lacks.
+	// Discover says that BaseURL is an MCP server, whose metadata supplies the endpoints that Client lacks.
 	Discover bool
 }
 
@@ -126,9 +113,6 @@ func (a *Account) Token(ctx context.Context) (string, error) {
 
 // Renew returns a valid token other than rejected, and refreshes the login if that is necessary.
 func (a *Account) Renew(ctx context.Context, rejected string) (bearer string, err error) {
-	// Do not cancel with ctx: the response holds the next refresh token, which must not be lost.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-	defer cancel()
 	err = update(a.Dir, func(logins map[string]stored) (err error) {
 		login := logins[a.Provider]
 		login.Token = a.tokenIn(logins)
@@ -149,6 +133,9 @@ func (a *Account) refresh(ctx context.Context, old stored) (token *oauth2.Token,
 	if old.Token == nil || old.Token.RefreshToken == "" {
 		return nil, lapsed
 	}
+	// Do not cancel with ctx: the response holds the next refresh token, which must not be lost.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	defer cancel()
 	if a.Discover {
 		token, err = old.refreshDiscovered(ctx)
 	} else {

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+
+	"github.com/gofrs/flock"
 
 	"golang.org/x/oauth2"
 
@@ -116,4 +119,12 @@ func TestALaterFormatIsLeftAlone(t *testing.T) {
 	a, _ := newAccount(t, 3600)
 	testenv.Must(t, os.WriteFile(Path(a.Dir), []byte(`{"version": 2}`), 0o600))
 	testenv.Fails(t, Forget(a.Dir, "work"), "upgrade Corf")
+}
+
+func TestALockThatIsNeverReleasedIsAnError(t *testing.T) {
+	dir := state.Dir(t.TempDir())
+	lock := flock.New(dir.Path("logins.lock"))
+	testenv.Must(t, lock.Lock())
+	defer lock.Close()
+	synctest.Test(t, func(t *testing.T) { testenv.Fails(t, Forget(dir, "work"), "has held "+lock.Path()) })
 }

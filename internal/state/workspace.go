@@ -5,10 +5,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"github.com/corf-dev/corf/internal/nonroot"
+	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/internal/regular"
 )
 
@@ -22,7 +22,7 @@ func (d Dir) PrepareWorkspace(path string) error {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return fmt.Errorf("cannot create the workspace: %w", err)
 	}
-	if inside, err := filepath.Rel(string(d), path); os.Getuid() != 0 || err != nil || !filepath.IsLocal(inside) {
+	if os.Getuid() != 0 || !paths.Within(string(d), path) {
 		return nil
 	}
 	root, err := os.OpenRoot(path)

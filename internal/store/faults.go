@@ -14,6 +14,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/internal/regular"
 	"github.com/corf-dev/corf/internal/text"
 )
@@ -47,7 +48,7 @@ func Faults(top string, folders ...string) []Fault {
 		faults = append(faults, Fault{FaultUnwritable, top, fmt.Sprintf("%s has only Corf's reserve left: %v", top, explain(syscall.ENOSPC))})
 	}
 	for log, err := range failedLogs.Range {
-		if path := log.(*Log).file.Name(); strings.HasPrefix(path, filepath.Clean(top)+"/") {
+		if path := log.(*Log).file.Name(); paths.Within(top, path) {
 			faults = append(faults, Fault{FaultUnwritable, path, fmt.Sprint(err)})
 		}
 	}

@@ -35,6 +35,12 @@ func Replace(path string, content []byte) error {
 	return syncPath(dir)
 }
 
+// ReplaceLinked is like [Replace], but keeps a link at path and replaces its target. People link such files from their dotfiles.
+func ReplaceLinked(path string, content []byte) error {
+	target, _ := filepath.EvalSymlinks(path)
+	return Replace(cmp.Or(target, path), content)
+}
+
 // draftName matches the temporary files of Replace. The second form is that of earlier releases.
 var draftName = lazy.Regexp(`^` + regexp.QuoteMeta(regular.PartialPrefix) + `[A-Z2-7]{26}$|^\..+\.(jsonl?|letter)\d+$`)
 

@@ -2,10 +2,9 @@ package config
 
 import (
 	"cmp"
-	"path/filepath"
-	"strings"
 	"time"
 
+	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/runtime/session"
 	"github.com/corf-dev/corf/sandbox"
 )
@@ -83,7 +82,7 @@ func (c *Config) WorkspaceOf(key session.Key) sandbox.Workspace {
 		return sandbox.NewPrivateWorkspace(c.dir.PrivateWorkspaces(), string(key))
 	}
 	workspace := sandbox.Workspace{Kind: sandbox.AgentWorkspace, Owner: key.Agent(), Dir: c.Agents[key.Agent()].Workspace}
-	if !strings.HasPrefix(workspace.Dir, c.dir.Path()+string(filepath.Separator)) {
+	if !paths.Within(string(c.dir), workspace.Dir) {
 		workspace.Kind = sandbox.ProjectWorkspace
 	}
 	return workspace

@@ -67,7 +67,7 @@ func (c Channels) Configured() map[string]Channel {
 	configured := map[string]Channel{}
 	for service, shared := range c.services() {
 		for id, account := range shared.accounts(service) {
-			if shared.isOn() && account.isOn() {
+			if isOn(shared.Enabled) && isOn(account.Enabled) {
 				account.DMPolicy, account.GroupPolicy = cmp.Or(account.DMPolicy, "pairing"), cmp.Or(account.GroupPolicy, "allowlist")
 				for _, token := range []*string{&account.BotToken, &account.AppToken, &account.Token} {
 					*token = strings.TrimSpace(*token)
@@ -78,8 +78,6 @@ func (c Channels) Configured() map[string]Channel {
 	}
 	return configured
 }
-
-func (c Channel) isOn() bool { return c.Enabled == nil || *c.Enabled }
 
 // History returns the value of HistoryLimit, or its default.
 func (c Channel) History() int { return *cmp.Or(c.HistoryLimit, new(defaultHistory)) }

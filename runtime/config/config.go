@@ -132,7 +132,7 @@ func (c *Config) Secrets() []string {
 		secrets = append(secrets, target.SecretValues()...)
 	}
 	for _, server := range c.MCP.Servers {
-		secrets = append(secrets, server.credentials()...)
+		secrets = slices.Concat(secrets, server.OAuth.secrets(), credentialsIn(server.Headers), credentialsIn(server.Env))
 	}
 	for _, channel := range c.Channels.Configured() {
 		secrets = append(secrets, channel.Secrets()...)

@@ -18,7 +18,7 @@ const (
 	DefaultTarget = "sandbox"
 )
 
-func (c *Config) fillDefaults(dir state.Dir) (err error) {
+func (c *Config) fillDefaults() (err error) {
 	c.Gateway.Listen = cmp.Or(c.Gateway.Listen, DefaultListen)
 	c.Gateway.MaxConcurrent = cmp.Or(c.Gateway.MaxConcurrent, max(8, 4*runtime.NumCPU()))
 	c.Egress.Mode = cmp.Or(c.Egress.Mode, "ask")
@@ -30,7 +30,7 @@ func (c *Config) fillDefaults(dir state.Dir) (err error) {
 	if err != nil {
 		return err
 	}
-	defaultModel := cmp.Or(storedModel, c.addProviders(dir))
+	defaultModel := cmp.Or(storedModel, c.addProviders())
 
 	c.Agents = withKey(c.Agents, session.Main)
 	for id, agent := range c.Agents {
@@ -40,28 +40,28 @@ func (c *Config) fillDefaults(dir state.Dir) (err error) {
 		if agent.Target == DefaultTarget {
 			c.Targets = withKey(c.Targets, DefaultTarget)
 		}
-		if agent.Workspace, err = absolute(dir, cmp.Or(agent.Workspace, strings.TrimSuffix("workspace-"+id, "-"+session.Main))); err != nil {
+		if agent.Workspace, err = absolute(c.dir, cmp.Or(agent.Workspace, strings.TrimSuffix("workspace-"+id, "-"+session.Main))); err != nil {
 			return err
 		}
 		c.Agents[id] = agent
 	}
 	for name, target := range c.Targets {
-		if target.Dockerfile, err = absolute(dir, target.Dockerfile); err != nil {
+		if target.Dockerfile, err = absolute(c.dir, target.Dockerfile); err != nil {
 			return err
 		}
 		for i := range target.Mounts {
-			if err := target.Mounts[i].fillDefaults(dir); err != nil {
+			if err := target.Mounts[i].fillDefaults(c.dir); err != nil {
 				return err
 			}
 		}
 		if target.Kind == "kubernetes" {
-			if err := target.Kubernetes.fillDefaults(dir); err != nil {
+			if err := target.Kubernetes.fillDefaults(c.dir); err != nil {
 				return err
 			}
 		}
 		c.Targets[name] = target.withDefaults(c.written.Targets[name].CPUs)
 	}
-	return c.fillTemplates(dir)
+	return c.fillTemplates()
 }
 
 // absolute expands ~ in path, and resolves a relative path against the state directory.
@@ -105,3 +105,6 @@ func withKey[T any](m map[string]T, key string) map[string]T {
 	}
 	return m
 }
+
+// isOn returns the value of a key that is true by default.
+func isOn(key *bool) bool { return key == nil || *key }

@@ -62,7 +62,7 @@ func (k Kubernetes) AcceptsUnenforced() bool { return k.NetworkPolicy == "accept
 // HasClaimEach reports whether a new workspace gets a claim of its own.
 func (k Kubernetes) HasClaimEach() bool { return k.Claims == "each" }
 
-// ForServers returns the settings for pods whose one program never ends, for which a drain would wait in vain.
+// ForServers returns the settings for the pod of an MCP server. Its program never ends, so a drain waits only briefly.
 func (k Kubernetes) ForServers() Kubernetes {
 	k.DrainTimeout = min(k.DrainTimeout, Duration(10*time.Second))
 	return k

@@ -40,7 +40,7 @@ func parse(dir state.Dir, content []byte) (*Config, error) {
 		return nil, err
 	}
 	config.Warnings = source.warnings
-	if err := config.fillDefaults(dir); err != nil {
+	if err := config.fillDefaults(); err != nil {
 		return nil, err
 	}
 	config.addMCPTargets(source)
@@ -48,7 +48,7 @@ func parse(dir state.Dir, content []byte) (*Config, error) {
 		return nil, err
 	}
 	config.loadZone(source)
-	config.validate(source, dir)
+	config.validate(source)
 	if err := errors.Join(source.errors...); err != nil {
 		return nil, err
 	}

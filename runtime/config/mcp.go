@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"maps"
-	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
@@ -54,7 +53,7 @@ type MCPServer struct {
 }
 
 // IsOn reports whether the server is in use.
-func (s MCPServer) IsOn() bool { return *cmp.Or(s.Enabled, new(true)) }
+func (s MCPServer) IsOn() bool { return isOn(s.Enabled) }
 
 // Allows reports whether a glob of Allow matches one of a tool's names.
 func (s MCPServer) Allows(names ...string) bool {
@@ -64,11 +63,6 @@ func (s MCPServer) Allows(names ...string) bool {
 			return matches
 		})
 	})
-}
-
-// credentials returns the values of the variables and headers whose names suggest a credential.
-func (s MCPServer) credentials() []string {
-	return append(Provider{Headers: s.Headers, OAuth: s.OAuth}.Secrets(), Provider{Headers: s.Env}.Secrets()...)
 }
 
 const mcpPrefix = "mcp/"
@@ -101,7 +95,7 @@ func (c *Config) MCPAccount(name string) *login.Account {
 	return account
 }
 
-// addMCPTargets gives each server that is a program a target of its own, so that all that a target can do applies to it.
+// addMCPTargets creates a target for each server that is a program, so that rules, secrets and limits work as for any target.
 func (c *Config) addMCPTargets(s *source) {
 	for name, server := range c.MCP.Servers {
 		key := "mcp.servers." + name
@@ -166,7 +160,6 @@ func (c *Config) validateMCP(s *source) {
 	validateNames(s, "mcp.servers", c.MCP.Servers)
 	for name, server := range c.MCP.Servers {
 		key := "mcp.servers." + name
-		address, err := url.Parse(server.URL)
 		isProgram := server.Command != ""
 		switch {
 		case !serverName().MatchString(name) || len(name) > maxName:
@@ -180,7 +173,7 @@ func (c *Config) validateMCP(s *source) {
 		case isProgram:
 		case len(server.Args)+len(server.Env)+len(server.Secrets)+len(server.Mounts) > 0 || server.Cwd+server.Target+server.Image != "":
 			s.fail(key, "args, env, cwd, target, image, secrets and mounts are for a server with a command")
-		case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
+		case !isHTTPURL(server.URL):
 			s.fail(key+".url", "expected a URL such as https://mcp.example.com/mcp")
 		case server.OAuth != nil && server.OAuth.AuthURL+server.OAuth.TokenURL != "":
 			s.fail(key+".oauth", "the server names its own authUrl and tokenUrl: leave them out")

@@ -1,12 +1,10 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -68,9 +66,7 @@ func (c *Config) editMCPServers(name string, edit func(servers yaml.MapSlice) ya
 			return fmt.Errorf("an edit of %s would change the server %s too, so change mcp.servers by hand", path, other)
 		}
 	}
-	// People link this file from their dotfiles.
-	linked, _ := filepath.EvalSymlinks(path)
-	return store.Replace(cmp.Or(linked, path), []byte(after))
+	return store.ReplaceLinked(path, []byte(after))
 }
 
 func editSection(section string, edit func(servers yaml.MapSlice) yaml.MapSlice) (string, error) {

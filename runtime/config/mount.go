@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/corf-dev/corf/internal/lazy"
+	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/internal/state"
 )
 
@@ -56,13 +57,13 @@ func (c *Config) validateMount(s *source, key string, mount Mount) {
 		s.fail(key, "a mount needs a source")
 	case !path.IsAbs(mount.Target):
 		s.fail(key, "the target %q is not an absolute path: write it like /data", mount.Target)
-	case slices.Contains(reservedPaths, mount.Target) || isWithin("/workspace", mount.Target):
+	case slices.Contains(reservedPaths, mount.Target) || paths.Within("/workspace", mount.Target):
 		s.fail(key, "a sandbox needs %s for itself: choose another target, such as /data", mount.Target)
-	case isWithin(resolved(mount.Source), resolved(string(c.dir))):
+	case paths.Contains(mount.Source, string(c.dir)):
 		s.fail(key, "%s holds the state directory, so commands could read the token: name a directory next to it", mount.Source)
 	}
 	for id, agent := range c.Agents {
-		if mount.Source != agent.Workspace && isWithin(agent.Workspace, mount.Source) {
+		if mount.Source != agent.Workspace && paths.Within(agent.Workspace, mount.Source) {
 			s.fail(key, "%s lies in the workspace of agent %s, who could replace it with a link to any other file", mount.Source, id)
 		}
 	}

@@ -2,8 +2,8 @@ package config
 
 import (
 	"slices"
-	"sync"
 
+	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/internal/store"
 	"github.com/corf-dev/corf/shellguard"
 )
@@ -15,19 +15,14 @@ type packagesFile struct {
 	Targets map[string][]string `json:"targets"`
 }
 
-// packagesLock serializes changes to the file, which only the gateway makes.
-var packagesLock sync.Mutex
-
-func (c *Config) openPackages() (*store.Document[packagesFile], error) {
-	return store.OpenDocument[packagesFile](c.dir.Path("packages.json"), packagesVersion)
-}
+func packagesPath(dir state.Dir) string { return dir.Path("packages.json") }
 
 // PackagesOf returns the packages in a target's sandboxes, sorted: those that it lists, and those that the owner has allowed since.
 func (c *Config) PackagesOf(target string) ([]string, error) {
 	if c.Targets[target].Kind != "docker" {
 		return nil, nil
 	}
-	file, err := c.openPackages()
+	file, err := store.OpenDocument[packagesFile](packagesPath(c.dir), packagesVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -36,13 +31,7 @@ func (c *Config) PackagesOf(target string) ([]string, error) {
 
 // AddPackages stores that a target's later sandboxes get packages.
 func (c *Config) AddPackages(target string, packages []string) error {
-	packagesLock.Lock()
-	defer packagesLock.Unlock()
-	file, err := c.openPackages()
-	if err != nil {
-		return err
-	}
-	return file.Update(func(file *packagesFile) error {
+	return state.Update(c.dir, packagesPath(c.dir), packagesVersion, func(file *packagesFile) error {
 		file.Targets = withKey(file.Targets, target)
 		file.Targets[target] = union(file.Targets[target], packages)
 		return nil

@@ -39,15 +39,16 @@ type Price struct {
 // PricesDate is when the presets' prices were last checked.
 const PricesDate = "2026-12-30"
 
-// A listPrice is a vendor's price. A prompt of over long tokens multiplies the prices of input and of output.
+// A listPrice is a vendor's price for a million tokens.
 type listPrice struct {
 	input, output, cacheRead, cacheWrite Dollars
 	surcharge
 }
 
+// A surcharge multiplies the prices for a prompt of more than threshold tokens.
 type surcharge struct {
-	long                  int
-	longInput, longOutput Dollars
+	threshold                 int
+	inputFactor, outputFactor Dollars
 }
 
 var openAISurcharge = surcharge{272_000, 2, 1.5}
@@ -105,8 +106,8 @@ func (c *Config) PriceOf(ref string, promptTokens int) Price {
 		return Price{}
 	}
 	in, out := Dollars(1), Dollars(1)
-	if list.long > 0 && promptTokens > list.long {
-		in, out = list.longInput, list.longOutput
+	if list.threshold > 0 && promptTokens > list.threshold {
+		in, out = list.inputFactor, list.outputFactor
 	}
 	return Price{Input: new(in * list.input), Output: new(out * list.output), CacheRead: new(in * list.cacheRead), CacheWrite: new(in * list.cacheWrite)}
 }
@@ -115,7 +116,7 @@ func (c *Config) PriceOf(ref string, promptTokens int) Price {
 type Budget struct {
 	Daily   *Dollars `yaml:"daily"`
 	Monthly *Dollars `yaml:"monthly"`
-	// Guests caps the part of that which all visitors together cause.
+	// Guests caps the cost of all visitors together.
 	Guests struct {
 		Daily   *Dollars `yaml:"daily"`
 		Monthly *Dollars `yaml:"monthly"`

@@ -54,11 +54,12 @@ func (p Provider) Do(request *http.Request) (*http.Response, error) {
 
 // Secrets returns the provider's keys, its OAuth client's secret, and the headers whose names suggest a credential.
 func (p Provider) Secrets() []string {
-	secrets := slices.Clone(p.Keys)
-	if p.OAuth != nil {
-		secrets = append(secrets, p.OAuth.ClientSecret)
-	}
-	for name, value := range p.Headers {
+	return slices.Concat(p.Keys, p.OAuth.secrets(), credentialsIn(p.Headers))
+}
+
+// credentialsIn returns the values of the headers or variables whose names suggest a credential.
+func credentialsIn(values map[string]string) (secrets []string) {
+	for name, value := range values {
 		if slices.ContainsFunc([]string{"auth", "key", "token", "secret", "password"}, func(word string) bool { return strings.Contains(strings.ToLower(name), word) }) {
 			secrets = append(secrets, strings.TrimPrefix(value, "Bearer "))
 		}
@@ -81,6 +82,13 @@ type OAuth struct {
 	ClientSecret string   `yaml:"clientSecret"`
 	Scopes       []string `yaml:"scopes"`
 	RedirectURL  string   `yaml:"redirectUrl"`
+}
+
+func (o *OAuth) secrets() []string {
+	if o == nil {
+		return nil
+	}
+	return []string{o.ClientSecret}
 }
 
 // missingKeyError means that a provider is known, but has no key or login yet.
@@ -155,8 +163,8 @@ func (c *Config) Account(dir state.Dir, name string) (*login.Account, error) {
 }
 
 // storedLogin returns the provider's account if the user has logged in to it, and otherwise nil.
-func (c *Config) storedLogin(dir state.Dir, name string) *login.Account {
-	account, err := c.Account(dir, name)
+func (c *Config) storedLogin(name string) *login.Account {
+	account, err := c.Account(c.dir, name)
 	if err != nil {
 		return nil
 	}
@@ -170,11 +178,11 @@ func (c *Config) storedLogin(dir state.Dir, name string) *login.Account {
 
 // addProviders fills in the configured providers from the presets, and adds those that have a key in the environment or
 // a login. It returns the default model of the first preset in use.
-func (c *Config) addProviders(dir state.Dir) (defaultModel string) {
+func (c *Config) addProviders() (defaultModel string) {
 	for _, p := range presets {
 		offer, offered := p.fromEnv()
 		provider, configured := c.Providers[p.name]
-		if !configured && !offered && c.storedLogin(dir, p.name) == nil {
+		if !configured && !offered && c.storedLogin(p.name) == nil {
 			continue
 		}
 		provider.API = cmp.Or(provider.API, p.api)
@@ -201,7 +209,7 @@ func (c *Config) addProviders(dir state.Dir) (defaultModel string) {
 		}
 		provider.API = cmp.Or(provider.API, "openai")
 		provider.Keys = distinct(provider.Keys)
-		provider.Login = c.storedLogin(dir, name)
+		provider.Login = c.storedLogin(name)
 		c.Providers[name] = provider
 	}
 	return defaultModel
@@ -218,7 +226,7 @@ func distinct(keys []string) (kept []string) {
 }
 
 func (p Provider) validate(s *source, key string) {
-	if base, err := url.Parse(p.BaseURL); err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+	if !isHTTPURL(p.BaseURL) {
 		s.fail(key+".baseUrl", "expected a URL such as http://127.0.0.1:11434/v1")
 	}
 	validateHeaders(s, key, p.Headers)
@@ -241,6 +249,11 @@ func validateHeaders(s *source, key string, headers map[string]string) {
 			s.fail(key+".headers."+name, "expected a header's name without spaces, and a value of one line")
 		}
 	}
+}
+
+func isHTTPURL(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
 // isSecureURL reports whether address uses HTTPS, or HTTP to this machine.

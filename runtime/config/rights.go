@@ -16,12 +16,6 @@ type Outsiders struct {
 	VisitorSkills *bool `yaml:"visitorSkills"`
 }
 
-// webhooksGetSecrets returns the value of WebhookSecrets.
-func (o Outsiders) webhooksGetSecrets() bool { return o.WebhookSecrets == nil || *o.WebhookSecrets }
-
-// visitorsGetSkills returns the value of VisitorSkills.
-func (o Outsiders) visitorsGetSkills() bool { return o.VisitorSkills == nil || *o.VisitorSkills }
-
 // Limit returns p with only the rights that it has in a session. In a session that outsiders can write to, everybody's
 // rights are capped, since the model may act on an outsider's words in anyone's turn.
 func (c *Config) Limit(p principal.Principal, key session.Key) principal.Principal {
@@ -32,7 +26,7 @@ func (c *Config) Limit(p principal.Principal, key session.Key) principal.Princip
 	if isHook {
 		p = p.Limit(principal.Webhook().Rights | principal.Controls)
 	}
-	if (isHook || p.Kind == principal.KindWebhook) && !c.Outsiders.webhooksGetSecrets() {
+	if (isHook || p.Kind == principal.KindWebhook) && !isOn(c.Outsiders.WebhookSecrets) {
 		p = p.Limit(^principal.Secrets)
 	}
 	return p
@@ -40,7 +34,7 @@ func (c *Config) Limit(p principal.Principal, key session.Key) principal.Princip
 
 // SharesSkillsWith reports whether the sandboxes of a workspace see the skills in the state directory.
 func (c *Config) SharesSkillsWith(workspace string) bool {
-	return filepath.Dir(workspace) != c.mcpWorkspaces() && (!c.IsPrivate(workspace) || c.Outsiders.visitorsGetSkills())
+	return filepath.Dir(workspace) != c.mcpWorkspaces() && (!c.IsPrivate(workspace) || isOn(c.Outsiders.VisitorSkills))
 }
 
 // IsPrivate reports whether a workspace is a visitor's own.

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"net/url"
 	"os"
 	"strings"
 )
@@ -56,7 +55,6 @@ func (c *Config) fillSearch() {
 
 func (c *Config) validateSearch(s *source) {
 	search := c.Search
-	server, err := url.Parse(search.BaseURL)
 	var problem string
 	switch {
 	case search == Search{}:
@@ -66,7 +64,7 @@ func (c *Config) validateSearch(s *source) {
 		return
 	case !search.isUsable():
 		problem = search.Provider + " needs its key, or for searxng its baseUrl"
-	case err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https":
+	case !isHTTPURL(search.BaseURL):
 		problem = "the address of " + search.Provider + " is not a URL such as http://127.0.0.1:8888"
 	default:
 		return

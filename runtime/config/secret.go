@@ -39,7 +39,7 @@ func (s *Secret) UnmarshalYAML(decode func(any) error) error {
 	return nil
 }
 
-// Held reports whether the gateway holds the value back from commands.
+// Held reports whether the value stays in the gateway, so that commands get only a placeholder.
 func (s Secret) Held() bool { return s.Hosts != nil }
 
 // Addresses returns the hosts, each with a port.

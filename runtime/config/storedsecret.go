@@ -2,13 +2,9 @@ package config
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/internal/store"
@@ -92,7 +88,7 @@ func (c *Config) StoreSecret(target, name string, secret Secret) (merged Secret,
 	case !slices.Contains([]string{"", "ask", "allow"}, secret.Write):
 		return secret, fmt.Errorf("%q is not one of ask, allow", secret.Write)
 	}
-	err = c.updateSecrets(func(file *secretsFile) error {
+	err = state.Update(c.dir, secretsPath(c.dir), secretsVersion, func(file *secretsFile) error {
 		stored := storedSecret{target, name, secret.Value, secret.Hosts, secret.Write, c.writtenSecrets[[2]string{target, name}].Held()}
 		if old, ok := file.take(target, name); ok && !secret.Held() && !stored.ForConfig {
 			stored.Hosts, stored.Write, stored.ForConfig = old.Hosts, cmp.Or(secret.Write, old.Write), old.ForConfig
@@ -109,7 +105,7 @@ func (c *Config) StoreSecret(target, name string, secret Secret) (merged Secret,
 
 // RemoveSecret removes a stored secret.
 func (c *Config) RemoveSecret(target, name string) error {
-	return c.updateSecrets(func(file *secretsFile) error {
+	return state.Update(c.dir, secretsPath(c.dir), secretsVersion, func(file *secretsFile) error {
 		if _, ok := file.take(target, name); !ok {
 			return fmt.Errorf("target %s has no stored secret %q: see `corf secrets list`, and edit corf.yaml for those that are written there", target, name)
 		}
@@ -132,23 +128,4 @@ func (f *secretsFile) take(target, name string) (storedSecret, bool) {
 	taken := f.Secrets[i]
 	f.Secrets = slices.Delete(f.Secrets, i, i+1)
 	return taken, true
-}
-
-// updateSecrets changes the file under a lock, since several commands may run at once.
-func (c *Config) updateSecrets(change func(*secretsFile) error) error {
-	if err := c.dir.Create(); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-	defer cancel()
-	lock := flock.New(c.dir.Path("secrets.lock"))
-	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return fmt.Errorf("another `corf secrets` holds %s: %w", lock.Path(), err)
-	}
-	file, err := store.OpenDocument[secretsFile](secretsPath(c.dir), secretsVersion)
-	if err != nil {
-		return err
-	}
-	return file.Update(change)
 }

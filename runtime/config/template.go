@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/corf-dev/corf/internal/lazy"
-	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/runtime/session"
 )
 
@@ -75,7 +74,7 @@ func (c *Config) TargetNamed(name string) Target {
 }
 
 // fillTemplates adds the built-in templates, if there is a sandbox target to run them on.
-func (c *Config) fillTemplates(dir state.Dir) (err error) {
+func (c *Config) fillTemplates() (err error) {
 	host := c.Agents[session.Main].Target
 	if c.Targets[DefaultTarget].Isolated() {
 		host = DefaultTarget
@@ -84,7 +83,7 @@ func (c *Config) fillTemplates(dir state.Dir) (err error) {
 		c.Templates = withKey(withKey(c.Templates, BaseTemplate), InterpreterTemplate)
 	}
 	for name, template := range c.Templates {
-		if template.Dockerfile, err = absolute(dir, template.Dockerfile); err != nil {
+		if template.Dockerfile, err = absolute(c.dir, template.Dockerfile); err != nil {
 			return err
 		}
 		if name == BaseTemplate {
@@ -124,8 +123,7 @@ func (c *Config) validateTemplates(s *source) {
 }
 
 func (a SandboxAPI) validate(s *source) {
-	address, err := url.Parse(a.URL)
-	if a.URL != "" && (err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || strings.Trim(address.Path, "/") != "") {
+	if address, _ := url.Parse(a.URL); a.URL != "" && (!isHTTPURL(a.URL) || strings.Trim(address.Path, "/") != "") {
 		s.fail("sandboxApi.url", "%q is not an address without a path: write it like https://sandboxes.example.com", a.URL)
 	}
 	if strings.ContainsAny(a.Domain, "/* ") {

@@ -4,18 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/corf-dev/corf/internal/lazy"
-	"github.com/corf-dev/corf/internal/state"
+	"github.com/corf-dev/corf/internal/paths"
 )
 
 var agentID = lazy.Regexp(`^[A-Za-z0-9][\w-]{0,63}$`)
 
 // validate checks the meaning of the values, once their types have been checked.
-func (c *Config) validate(s *source, dir state.Dir) {
+func (c *Config) validate(s *source) {
 	for key, address := range map[string]string{"gateway.listen": c.Gateway.Listen, "gateway.opsListen": c.Gateway.OpsListen} {
 		_, port, _ := net.SplitHostPort(address)
 		if _, err := strconv.ParseUint(port, 10, 16); address != "" && err != nil {
@@ -27,11 +26,11 @@ func (c *Config) validate(s *source, dir state.Dir) {
 	}
 	validateNames(s, "agents", c.Agents)
 	validateNames(s, "targets", c.Targets)
-	c.Gateway.validate(s, dir)
+	c.Gateway.validate(s, c.dir)
 	c.validateBindings(s)
 	c.validateHooks(s)
 	for id, agent := range c.Agents {
-		c.validateAgent(s, dir, id, agent)
+		c.validateAgent(s, id, agent)
 	}
 	for name, target := range c.Targets {
 		key := c.targetKey(name)
@@ -62,7 +61,7 @@ func validateNames[T any](s *source, key string, all map[string]T) {
 	}
 }
 
-func (c *Config) validateAgent(s *source, dir state.Dir, id string, agent Agent) {
+func (c *Config) validateAgent(s *source, id string, agent Agent) {
 	key := "agents." + id
 	if !agentID().MatchString(id) {
 		s.fail(key, "an agent's id has only letters, digits, - and _")
@@ -75,7 +74,7 @@ func (c *Config) validateAgent(s *source, dir state.Dir, id string, agent Agent)
 			s.fail(key+".targets", "%v", err)
 		}
 	}
-	if isWithin(resolved(agent.Workspace), resolved(string(dir))) {
+	if paths.Contains(agent.Workspace, string(c.dir)) {
 		s.fail(key+".workspace", "it holds the state directory, so commands could read the token: name a directory next to it or inside it")
 	}
 	agent.Tools.validate(s, key+".tools", c.MCP)
@@ -90,19 +89,6 @@ func (c *Config) validateAgent(s *source, dir state.Dir, id string, agent Agent)
 	for _, ref := range agent.Fallbacks {
 		c.validateModel(s, key+".fallbacks", ref)
 	}
-}
-
-// isWithin reports whether path is dir or lies under it.
-func isWithin(dir, path string) bool {
-	inside, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(inside)
-}
-
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
 }
 
 func (c *Config) validateModel(s *source, key, ref string) {

@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
 
+	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/runtime/config"
 	"github.com/corf-dev/corf/runtime/session"
 	"github.com/corf-dev/corf/sandbox"
@@ -96,7 +95,7 @@ func (r *Runner) customize(name string, spec *sandbox.Spec) error {
 	for _, mount := range target.Mounts {
 		spec.Additions.Mounts = append(spec.Additions.Mounts, sandbox.Mount(mount))
 	}
-	if isProject := !strings.HasPrefix(spec.Workspace, r.dir.Path()+string(filepath.Separator)); !isProject || !target.Isolated() {
+	if isProject := !paths.Within(string(r.dir), spec.Workspace); !isProject || !target.Isolated() {
 		return nil
 	}
 	spec.Home = r.homeOf(name, spec.Workspace).Dir

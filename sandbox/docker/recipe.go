@@ -17,6 +17,7 @@ import (
 
 	"github.com/corf-dev/corf/images"
 	"github.com/corf-dev/corf/internal/lazy"
+	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/internal/text"
 )
 
@@ -76,7 +77,7 @@ func readRecipe(path, stateDir string) (recipe, error) {
 		return r, nil
 	}
 	dir := filepath.Dir(path)
-	if holds(dir, stateDir) {
+	if paths.Contains(dir, stateDir) {
 		return r, fmt.Errorf("%s copies files, and its directory holds Corf's state, which the engine must not get: move it and those files into a directory of their own", path)
 	}
 	r.context = os.DirFS(dir)
@@ -84,22 +85,6 @@ func readRecipe(path, stateDir string) (recipe, error) {
 		return r, fmt.Errorf("reading the build context %s: %w", dir, err)
 	}
 	return r, nil
-}
-
-// holds reports whether path is dir or lies under it, by whichever links they are named.
-func holds(dir, path string) bool {
-	outer, _ := os.Stat(dir)
-	path, _ = filepath.Abs(path)
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	for ; ; path = filepath.Dir(path) {
-		if inner, err := os.Stat(path); err == nil && os.SameFile(outer, inner) {
-			return true
-		} else if path == filepath.Dir(path) {
-			return false
-		}
-	}
 }
 
 func (r *recipe) copiesFiles() bool {

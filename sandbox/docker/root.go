@@ -8,6 +8,7 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 
+	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/sandbox"
 )
 
@@ -29,7 +30,7 @@ func (b *Backend) checkRoot(engine *engine, spec sandbox.Spec) error {
 	if len(spec.Mounts()) > 0 {
 		return errors.New("root: true is refused together with mounts, since root in this engine's containers is the machine's: " + remedy)
 	}
-	if !spec.Private && !holds(filepath.Dir(b.options.Dir), spec.Workspace) {
+	if !spec.Private && !paths.Contains(filepath.Dir(b.options.Dir), spec.Workspace) {
 		return fmt.Errorf("root: true is refused together with your directory %s, since root in this engine's containers is the machine's: %s", spec.Workspace, remedy)
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/corf-dev/corf/internal/child"
 	"github.com/corf-dev/corf/internal/lazy"
+	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/internal/text"
 )
@@ -48,7 +49,7 @@ func GlobalIgnore(ctx context.Context, dir string) string {
 	file := cmp.Or(gitConfig(ctx, dir, "--global", "--includes", "--path", "core.excludesFile"), filepath.Join(configDir, "git", "ignore"))
 	// If the project holds the user's dotfiles, commands can change the setting or plant a link. Neither may lead to a key.
 	file, err := filepath.EvalSymlinks(file)
-	if err != nil || !filepath.IsAbs(file) || contains(dir, file) || !ignoreName().MatchString(filepath.Base(file)) {
+	if err != nil || !filepath.IsAbs(file) || paths.Contains(dir, file) || !ignoreName().MatchString(filepath.Base(file)) {
 		return ""
 	}
 	patterns, _ := os.ReadFile(file) // git too goes on without a file that it cannot read
@@ -70,7 +71,7 @@ func RepositoryRoot(dir string) string {
 func LinkedRepository(dir string) string {
 	link, _ := state.ReadWorkspaceFile(dir, ".git", 4<<10)
 	entry, isLink := strings.CutPrefix(strings.TrimSpace(string(link)), "gitdir: ")
-	if resolved, _ := filepath.EvalSymlinks(entry); !isLink || resolved != entry || !filepath.IsAbs(entry) || filepath.Base(filepath.Dir(entry)) != "worktrees" || contains(dir, entry) {
+	if resolved, _ := filepath.EvalSymlinks(entry); !isLink || resolved != entry || !filepath.IsAbs(entry) || filepath.Base(filepath.Dir(entry)) != "worktrees" || paths.Contains(dir, entry) {
 		return ""
 	}
 	if back, _ := state.ReadWorkspaceFile(entry, "gitdir", 4<<10); strings.TrimSpace(string(back)) != filepath.Join(dir, ".git") {

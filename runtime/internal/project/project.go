@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/internal/state"
 )
 
@@ -35,36 +36,20 @@ func Resolve(dir string, own state.Dir) (string, error) {
 	switch {
 	case strings.ToValidUTF8(resolved, "") != resolved:
 		return "", fmt.Errorf("the path %q is not UTF-8: rename the directory", resolved)
-	case home != "" && contains(resolved, home):
+	case home != "" && paths.Contains(resolved, home):
 		return "", fmt.Errorf("%s holds your home, with your keys and settings: name the project's own directory", dir)
 	case home != "" && slices.ContainsFunc(keyDirs, func(name string) bool { return containsExisting(resolved, filepath.Join(home, name)) }):
 		return "", fmt.Errorf("%s holds your keys or logins: name the project's own directory", dir)
-	case contains(resolved, string(own)) || contains(resolved, own.Config()) || contains(string(own), resolved):
+	case paths.Contains(resolved, string(own)) || paths.Contains(resolved, own.Config()) || paths.Contains(string(own), resolved):
 		return "", fmt.Errorf("%s overlaps Corf's state in %s, which commands must not reach: name another directory, or move CORF_HOME", dir, own)
-	case slices.ContainsFunc(systemDirs, func(system string) bool { return contains(resolved, system) }),
-		slices.ContainsFunc(reservedDirs, func(reserved string) bool { return contains(reserved, resolved) }):
+	case slices.ContainsFunc(systemDirs, func(system string) bool { return paths.Contains(resolved, system) }),
+		slices.ContainsFunc(reservedDirs, func(reserved string) bool { return paths.Contains(reserved, resolved) }):
 		return "", fmt.Errorf("%s is a directory of the system, which a sandbox needs for itself: name the project's own directory", dir)
 	}
 	return resolved, nil
 }
 
-// contains reports whether inner is dir or lies in it. It compares files and not names, which may differ in case.
-func contains(dir, inner string) bool {
-	outer, err := os.Stat(dir)
-	if resolved, err := filepath.EvalSymlinks(inner); err == nil {
-		inner = resolved
-	}
-	for ; err == nil; inner = filepath.Dir(inner) {
-		if info, err := os.Stat(inner); err == nil && os.SameFile(info, outer) {
-			return true
-		} else if inner == filepath.Dir(inner) {
-			break
-		}
-	}
-	return false
-}
-
 func containsExisting(dir, inner string) bool {
 	_, err := os.Stat(inner)
-	return err == nil && contains(dir, inner)
+	return err == nil && paths.Contains(dir, inner)
 }

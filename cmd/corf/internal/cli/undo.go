@@ -14,6 +14,7 @@ import (
 
 	"github.com/corf-dev/corf/cmd/corf/internal/terminal"
 	"github.com/corf-dev/corf/gateway/api"
+	"github.com/corf-dev/corf/internal/paths"
 )
 
 // stepArg returns the number of the step that a command names, or 0.
@@ -48,7 +49,7 @@ func (a *app) checkOutsideProjects(ctx context.Context) error {
 	here, _ := os.Getwd() // a directory that has been removed is in no project
 	here, _ = filepath.EvalSymlinks(here)
 	for _, row := range list.Sessions {
-		if inside, err := filepath.Rel(row.Project, here); row.Project != "" && err == nil && filepath.IsLocal(inside) {
+		if row.Project != "" && paths.Within(row.Project, here) {
 			up, _ := filepath.Rel(here, row.Project)
 			return fmt.Errorf("this directory is in the project %s: add `-w %s` for its session, or `--session main`", row.Project, up)
 		}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/internal/regular"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/runtime/session"
@@ -47,7 +48,7 @@ type tree struct {
 // importTree plans a copy into a directory of Corf's state.
 func (p *planner) importTree(from, fromTop, name, toTop string) {
 	p.visit(from)
-	if contains(from, p.dir) || contains(from, string(p.to)) {
+	if paths.Contains(from, p.dir) || paths.Contains(from, string(p.to)) {
 		p.leave(from, "it holds a state directory, whose keys commands must not see: copy what you need to "+p.to.Path(name))
 		return
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/internal/store"
 	"github.com/corf-dev/corf/runtime/config"
@@ -59,7 +60,7 @@ func Prepare(from string, to state.Dir, machine Machine) (*Plan, error) {
 	source, err := openSource(from)
 	if err != nil {
 		return nil, err
-	} else if contains(source.dir, string(to)) {
+	} else if paths.Contains(source.dir, string(to)) {
 		return nil, fmt.Errorf("Corf's state would be in %s, which is to stay untouched: set CORF_HOME to another directory", source.dir) //nolint:staticcheck // a name
 	}
 	p := &planner{source: source, to: to, machine: machine, workspaces: map[string]string{}, planned: map[string]bool{}}

@@ -138,22 +138,6 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// contains reports whether path is dir or lies inside it, after following links.
-func contains(dir, path string) bool {
-	outer, err := os.Stat(dir)
-	for ; err == nil; path = filepath.Dir(path) {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			path = resolved
-		}
-		if info, err := os.Stat(path); err == nil && os.SameFile(outer, info) {
-			return true
-		} else if path == filepath.Dir(path) {
-			break
-		}
-	}
-	return false
-}
-
 // glob matches pattern inside OpenClaw's directory, even if that directory's own path has glob characters.
 func (s *source) glob(pattern string) []string {
 	names, _ := fs.Glob(os.DirFS(s.dir), pattern)
