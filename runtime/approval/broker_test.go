@@ -178,3 +178,30 @@ func TestAskFromBeforeARestartIsWithdrawnOnceNeedless(t *testing.T) {
 		testenv.Equal(t, open(t, dir).Holds("call"), false)
 	})
 }
+
+func TestAnAnswerThatCannotBeAuditedAllowsNothingLater(t *testing.T) {
+	for _, decision := range []Decision{Session, Always, Contained} {
+		inBubble(t, func(t *testing.T, _ state.Dir, b *Broker) {
+			asked := request
+			asked.Rules, asked.Containable = []Rule{gitRule}, true
+			ask(t.Context(), b, asked)
+			testenv.Must(t, b.audit.Close())
+			testenv.Equal(t, resolve(t, b, decision).Decision, Deny)
+			if rules, err := b.Rules.List(); err != nil || len(rules) > 0 || b.Granted(asked) {
+				t.Errorf("%s has left the rules %v (%v) and the grants %v", decision, rules, err, b.Grants())
+			}
+		})
+	}
+}
+
+func TestARuleIsNotRemovedWithoutAnAuditLine(t *testing.T) {
+	b := open(t, state.Dir(t.TempDir()))
+	denial := gitRule
+	denial.Action = ActionDeny
+	testenv.Must(t, b.AddRule(denial, "owner"))
+	testenv.Must(t, b.audit.Close())
+	_, err := b.RemoveRules(denial.ID(), "owner")
+	testenv.Fails(t, err)
+	rules, _ := b.Rules.List()
+	testenv.Equal(t, len(rules), 1)
+}

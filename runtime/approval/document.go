@@ -50,7 +50,7 @@ func (a agentEntry) rules(id string) (rules []Rule, err error) {
 			if written, err := ParseAction(string(rule.Action)); err != nil || rule.Action != "" && written != list.action {
 				return nil, fmt.Errorf("a rule with the action %q is in the wrong list: use allowlist, asklist or denylist", rule.Action)
 			}
-			rule = rule.normalised(id, list.action)
+			rule = rule.normalized(id, list.action)
 			switch {
 			case rule.Action != ActionAllow && rule.Host+rule.Tool != "":
 				return nil, fmt.Errorf("the rule for %q must allow, as every rule for a host or a tool does", rule.subject())
@@ -100,12 +100,14 @@ func (d *document) decode(source string) (line int, err error) {
 		return text.ExplainJSON(source, syntax.Offset, err)
 	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// Inside a rule the offset counts from the rule's start, so look for the member instead.
-		member := mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:]
+		name := mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:]
 		offset := int(mismatch.Offset)
-		if inRule := slices.ContainsFunc(slices.Collect(maps.Keys(lists)), func(list string) bool { return strings.Contains(mismatch.Field, list+".") }); inRule {
-			offset = findMismatch(source, member, mismatch.Value)
+		for list := range lists {
+			if strings.Contains(mismatch.Field, list+".") {
+				offset = findMismatch(source, name, mismatch.Value)
+			}
 		}
-		return lineAt(offset), fmt.Errorf("%s cannot be a JSON %s", cmp.Or(member, "the file"), mismatch.Value)
+		return lineAt(offset), fmt.Errorf("%s cannot be a JSON %s", cmp.Or(name, "the file"), mismatch.Value)
 	} else if err != nil {
 		return 1, err
 	}
@@ -118,13 +120,22 @@ func (d *document) decode(source string) (line int, err error) {
 		all = append(all, agent.settings)
 	}
 	for _, s := range all {
-		for value, choices := range map[*string][]string{&s.Security: {"allowlist", "contained", "deny", "full"}, &s.Ask: {"on-miss", "always", "off"}} {
-			if *value != "" && !slices.Contains(choices, normalize(*value)) {
-				return lineAt(strings.Index(source, `"`+*value+`"`)), fmt.Errorf("%q is not one of %s", *value, strings.Join(choices, ", "))
-			}
+		if value, choices := s.invalid(); value != "" {
+			return lineAt(strings.Index(source, `"`+value+`"`)), fmt.Errorf("%q is not one of %s", value, strings.Join(choices, ", "))
 		}
 	}
 	return 0, nil
+}
+
+// invalid returns a setting that is not among its choices, and those. If all are valid, value is empty.
+func (s settings) invalid() (value string, choices []string) {
+	if choices := []string{"allowlist", "contained", "deny", "full"}; s.Security != "" && !slices.Contains(choices, normalize(s.Security)) {
+		return s.Security, choices
+	}
+	if choices := []string{"on-miss", "always", "off"}; !slices.Contains(choices, normalize(s.Ask)) {
+		return s.Ask, choices
+	}
+	return "", nil
 }
 
 // checkNames reads one JSON value, and fails on a member name that is repeated or has spaces around it.
@@ -195,8 +206,8 @@ func (d document) settingsFor(agent string) (security, ask string) {
 	return security, ask
 }
 
-// normalised returns the rule with its agent and action set, and its members trimmed.
-func (r Rule) normalised(agent string, action Action) Rule {
+// normalized returns the rule with its agent and action set, and its members trimmed.
+func (r Rule) normalized(agent string, action Action) Rule {
 	r.Agent, r.Action = agent, action
 	if normalize(agent) == legacyMain || normalize(agent) == session.Main {
 		r.Agent = session.Main

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,8 +20,9 @@ import (
 // object is a JSON object of the file. Edits use this form so that they keep the members that Corf does not know.
 type object = map[string]any
 
-func (r *Rules) add(rule Rule) error {
-	return r.edit(func(file document, agents object) error {
+// add stores a rule, unless it is there already. The change is undone if confirm fails.
+func (r *Rules) add(rule Rule, confirm func() error) error {
+	return r.edit(confirm, func(file document, agents object) error {
 		if slices.ContainsFunc(file.rules, func(known Rule) bool { return known.ID() == rule.ID() && !known.obsolete() }) {
 			return nil
 		}
@@ -42,8 +42,9 @@ func (r *Rules) add(rule Rule) error {
 	})
 }
 
-func (r *Rules) remove(name string) (removed []Rule, err error) {
-	err = r.edit(func(_ document, agents object) error {
+// remove removes the rules with that id or pattern. The change is undone if confirm fails.
+func (r *Rules) remove(name string, confirm func(removed []Rule) error) (removed []Rule, err error) {
+	err = r.edit(func() error { return confirm(removed) }, func(_ document, agents object) error {
 		for id := range agents {
 			agent := child(agents, id)
 			for _, kind := range slices.Sorted(maps.Keys(lists)) {
@@ -53,7 +54,7 @@ func (r *Rules) remove(name string) (removed []Rule, err error) {
 					continue
 				}
 				agent[list] = slices.DeleteFunc(entries, func(entry any) bool {
-					rule := asRule(entry).normalised(id, lists[kind])
+					rule := asRule(entry).normalized(id, lists[kind])
 					matches := name == rule.ID() || name == rule.subject()
 					if matches {
 						removed = append(removed, rule)
@@ -73,8 +74,9 @@ func (r *Rules) remove(name string) (removed []Rule, err error) {
 	return removed, nil
 }
 
-// edit applies change and rewrites the file. It refuses to overwrite a file that does not parse.
-func (r *Rules) edit(change func(file document, agents object) error) error {
+// edit applies change and rewrites the file. If confirm then fails, the old content is put back
+// before any policy has seen the new. It refuses to overwrite a file that does not parse.
+func (r *Rules) edit(confirm func() error, change func(file document, agents object) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	file := r.current()
@@ -100,9 +102,13 @@ func (r *Rules) edit(change func(file document, agents object) error) error {
 	if err := encoder.Encode(whole); err != nil {
 		return err
 	}
-	// People link this file from their dotfiles.
-	linked, _ := filepath.EvalSymlinks(r.path)
-	return store.Replace(cmp.Or(linked, r.path), content.Bytes())
+	if err := store.ReplaceLinked(r.path, content.Bytes()); err != nil {
+		return err
+	}
+	if err := confirm(); err != nil {
+		return errors.Join(err, store.ReplaceLinked(r.path, []byte(cmp.Or(string(r.content), "{}\n"))))
+	}
+	return nil
 }
 
 // member returns the key of parent that equals name in any case, or else name. Decoding

@@ -49,7 +49,7 @@ type Request struct {
 	Session session.Key `json:"session"`
 	Target  string      `json:"target"`
 	// Sandbox names the sandbox that allow-session would cover. It is empty where that answer
-	// is not offered: on a target without isolation, and for a script with a firm reason.
+	// is not offered: on a target without isolation, and for a script with a [shellguard.Reason] that is Firm.
 	Sandbox string `json:"sandbox,omitempty"`
 	// Containable says that allow-contained would cover the request, and so is offered.
 	Containable bool `json:"containable,omitempty"`

@@ -1,7 +1,6 @@
 package approval
 
 import (
-	"cmp"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -31,13 +30,14 @@ func (b *Broker) Resolve(id string, decision Decision, by string) (Approval, err
 		}
 	case Always:
 		answer.Note = b.storeRules(e.Request, by)
-	case Session:
+	}
+	b.settle(e, answer)
+	if e.Answer.Decision == Session {
 		// Grants for the session's earlier sandboxes have lapsed.
 		b.grants = append(slices.DeleteFunc(b.grants, func(g Grant) bool {
 			return g.Session == e.Session && g.Target == e.Target && g.Sandbox != e.Sandbox
 		}), grantFor(e.Request))
 	}
-	b.settle(e, answer)
 	if e.Durable || decision == Session {
 		if err := b.save(); err != nil {
 			slog.Error("an answer may not survive a restart", "approval", id, "error", err)
@@ -66,23 +66,26 @@ func (b *Broker) storeRules(request Request, by string) (note string) {
 	return ""
 }
 
-// AddRule stores a rule, and writes to the audit log who added it.
+// AddRule stores a rule, and writes to the audit log who added it. If that cannot be written, the rule is not stored.
 func (b *Broker) AddRule(rule Rule, by string) error {
-	if err := b.Rules.add(rule); err != nil {
-		return err
-	}
-	return b.audit.Record(audit.Event{Kind: audit.Rule, Target: rule.Target, Subject: rule.String(), Outcome: "added", By: by})
+	return b.Rules.add(rule, func() error { return b.auditRules("added", by, rule) })
 }
 
-// RemoveRules removes and returns the rules with that id or pattern, and writes to the audit log who removed them.
+// RemoveRules is like [Broker.AddRule], but removes and returns the rules with that id or pattern.
 func (b *Broker) RemoveRules(name, by string) ([]Rule, error) {
-	removed, err := b.Rules.remove(name)
-	for _, rule := range removed {
-		err = cmp.Or(err, b.audit.Record(audit.Event{Kind: audit.Rule, Target: rule.Target, Subject: rule.String(), Outcome: "removed", By: by}))
-	}
-	return removed, err
+	return b.Rules.remove(name, func(removed []Rule) error { return b.auditRules("removed", by, removed...) })
 }
 
+func (b *Broker) auditRules(outcome, by string, rules ...Rule) error {
+	for _, rule := range rules {
+		if err := b.audit.Record(audit.Event{Kind: audit.Rule, Target: rule.Target, Subject: rule.String(), Outcome: outcome, By: by}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settle gives a request its answer, which becomes a denial if it cannot be audited.
 func (b *Broker) settle(e *entry, answer Answer) {
 	answer.At = time.Now()
 	if err := b.RecordAnswer(e.Request, answer); err != nil {

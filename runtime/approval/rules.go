@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
@@ -93,7 +94,7 @@ func (r *Rules) current() document {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return document{problem: err, Defaults: settings{Security: "deny"}}
 	}
-	if !slices.Equal(content, r.content) {
+	if !bytes.Equal(content, r.content) {
 		r.content, r.parsed = content, parseDocument(r.path, content)
 	}
 	return r.parsed

@@ -80,7 +80,7 @@ func TestBrokenFileAllowsNothingAndIsKept(t *testing.T) {
 	} {
 		rules := rulesIn(t, content)
 		testenv.Equal(t, allowed(rules, "sandbox"), "")
-		testenv.Fails(t, rules.add(gitRule), want)
+		testenv.Fails(t, rules.add(gitRule, func() error { return nil }), want)
 		kept, _ := os.ReadFile(rules.path)
 		testenv.Equal(t, string(kept), content)
 	}
@@ -89,16 +89,16 @@ func TestBrokenFileAllowsNothingAndIsKept(t *testing.T) {
 func TestEditsKeepWhatCorfDoesNotKnow(t *testing.T) {
 	rules := rulesIn(t, `{"socket": {"token": "<t>"}, "agents": {"main": {"autoAllowSkills": true, "allowlist": [{"pattern": "jq", "big": 12345678901234567890}]}}}`)
 	for range 2 {
-		testenv.Must(t, rules.add(gitRule))
+		testenv.Must(t, rules.add(gitRule, func() error { return nil }))
 	}
 	testenv.Equal(t, allowed(rules, "sandbox"), "jq /usr/bin/git")
 	testenv.Equal(t, allowed(rules, "host"), "jq")
-	_, err := rules.remove(gitRule.ID())
+	_, err := rules.remove(gitRule.ID(), func([]Rule) error { return nil })
 	testenv.Must(t, err)
 	testenv.Equal(t, allowed(rules, "sandbox"), "jq")
 	content, _ := os.ReadFile(rules.path)
 	testenv.Contains(t, string(content), `"token": "<t>"`, `"autoAllowSkills": true`, "12345678901234567890", `"version": 1`)
-	_, err = rules.remove("git")
+	_, err = rules.remove("git", func([]Rule) error { return nil })
 	testenv.Fails(t, err, `no rule has the id or pattern "git"`)
 }
 
