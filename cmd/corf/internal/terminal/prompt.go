@@ -31,7 +31,7 @@ func NewPrompt(historyPath string) *Prompt {
 	editor := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{&editorInput{}, os.Stdout}, "")
+	}{&editorInput{keys: os.Stdin}, os.Stdout}, "")
 	editor.History = loadHistory(historyPath)
 	return &Prompt{editor: editor}
 }
@@ -108,7 +108,9 @@ const (
 
 // editorInput adapts standard input to the line editor, which would otherwise exit at Ctrl-C and submit at each pasted newline.
 type editorInput struct {
+	keys    io.Reader
 	pasting bool
+	partial string // the start of a paste's marker, at which the last read ended
 	pending []byte
 }
 
@@ -116,11 +118,17 @@ func (k *editorInput) Read(p []byte) (int, error) {
 	const pasteStart, pasteEnd, ctrlC, clearLine = "\x1b[200~", "\x1b[201~", "\x03", "\x05\x15"
 	if len(k.pending) == 0 {
 		buf := make([]byte, 64<<10)
-		n, err := os.Stdin.Read(buf)
+		n, err := k.keys.Read(buf)
 		if err != nil {
 			return 0, err
 		}
-		for rest := string(buf[:n]); rest != ""; k.pasting = !k.pasting {
+		input := k.partial + string(buf[:n])
+		k.partial = ""
+		if i := strings.LastIndexByte(input, '\x1b'); i >= 0 && len(input)-i < len(pasteEnd) &&
+			(strings.HasPrefix(pasteStart, input[i:]) || strings.HasPrefix(pasteEnd, input[i:])) {
+			input, k.partial = input[:i], input[i:]
+		}
+		for rest := input; rest != ""; k.pasting = !k.pasting {
 			marker, replacer := pasteStart, strings.NewReplacer(ctrlC, clearLine)
 			if k.pasting {
 				marker, replacer = pasteEnd, strings.NewReplacer("\r\n", pastedNewline, "\r", pastedNewline, "\n", pastedNewline, "\t", pastedTab)
