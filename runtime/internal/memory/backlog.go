@@ -27,7 +27,7 @@ type backlog struct {
 
 // prepare updates the index, embeds the query, and starts embedding the chunks that
 // lack vectors. If no model answers, the returned vector is nil.
-func (ix *index) prepare(ctx context.Context, query string) (meaning *vector, notices []string, err error) {
+func (ix *index) prepare(ctx context.Context, query string) (queryVector *vector, notices []string, err error) {
 	m, embedded, failure := ix.embedder.query(ctx, ix.ctx, query)
 	if ctx.Err() != nil {
 		return nil, nil, context.Cause(ctx)
@@ -54,10 +54,10 @@ func (ix *index) prepare(ctx context.Context, query string) (meaning *vector, no
 		case <-time.After(time.Until(work.started.Add(embedWait))):
 		}
 	}
-	return &embedded, append(notices, ix.describe(work)...), err
+	return &embedded, append(notices, ix.backlogNotices(work)...), err
 }
 
-func (ix *index) describe(work *backlog) []string {
+func (ix *index) backlogNotices(work *backlog) []string {
 	ix.mu.Lock()
 	defer ix.mu.Unlock()
 	if ix.store == nil || len(ix.store.space.pending) == 0 {

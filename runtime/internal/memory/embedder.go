@@ -48,7 +48,7 @@ type embedder struct {
 	mu      sync.Mutex
 	offers  map[string]offer // by base URL
 	slow    string           // the model that last timed out
-	overdue context.Context  // the context of that request
+	overdue context.Context  // of that request, which ends when the model answers
 }
 
 // An offer is the embedding model that a server listed, if any.
@@ -147,8 +147,8 @@ func (e *embedder) choose(ctx context.Context) (ref string) {
 // offered returns an embedding model from a server's list. The list does not give kinds, so it guesses from the names.
 func (e *embedder) offered(ctx context.Context, provider config.Provider) string {
 	e.mu.Lock()
-	defer e.mu.Unlock()
 	known := e.offers[provider.BaseURL]
+	e.mu.Unlock()
 	if time.Now().Before(known.until) {
 		return known.model
 	}
@@ -157,10 +157,12 @@ func (e *embedder) offered(ctx context.Context, provider config.Provider) string
 	// If the server is down, keep the known model: a change would embed every note again.
 	if names, err := listModels(ctx, provider); err == nil && !slices.Contains(names, known.model) {
 		known.model = ""
-		if i := slices.IndexFunc(names, embeds); i >= 0 {
+		if i := slices.IndexFunc(names, isEmbeddingModel); i >= 0 {
 			known.model = names[i]
 		}
 	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	if e.offers == nil {
 		e.offers = map[string]offer{}
 	}
@@ -168,7 +170,7 @@ func (e *embedder) offered(ctx context.Context, provider config.Provider) string
 	return known.model
 }
 
-func embeds(name string) bool {
+func isEmbeddingModel(name string) bool {
 	name = strings.ToLower(name)
 	has := func(part string) bool { return strings.Contains(name, part) }
 	return (has("embed") || has("minilm") || has("bge-")) && !has("rerank")

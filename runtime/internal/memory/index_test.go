@@ -3,6 +3,8 @@ package memory
 import (
 	"bytes"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"time"
 
 	"github.com/corf-dev/corf/internal/testenv"
+	"github.com/corf-dev/corf/runtime/config"
 )
 
 func TestASearchSeesWhatWasJustSaved(t *testing.T) {
@@ -152,4 +155,16 @@ func TestSearchesSideBySideEachSeeTheirOwnSave(t *testing.T) {
 		})
 	}
 	writers.Wait()
+}
+
+func TestNoSearchWaitsForAnothersListOfModels(t *testing.T) {
+	e := new(embedder)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if e.mu.TryLock() {
+			e.mu.Unlock()
+			fmt.Fprint(w, `{"data": [{"id": "tiny-embed"}]}`)
+		}
+	}))
+	defer server.Close()
+	testenv.Equal(t, e.offered(t.Context(), config.Provider{BaseURL: server.URL}), "tiny-embed")
 }

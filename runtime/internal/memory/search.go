@@ -50,7 +50,7 @@ func (l *Library) Search(ctx context.Context, agent, query string, limit int) (r
 	if err != nil {
 		return result, err
 	}
-	meaning, notices, err := ix.prepare(ctx, query)
+	queryVector, notices, err := ix.prepare(ctx, query)
 	if err != nil {
 		return result, err
 	}
@@ -59,27 +59,27 @@ func (l *Library) Search(ctx context.Context, agent, query string, limit int) (r
 	}
 	result.Notices = notices
 	err = ix.read(func(s *store) (err error) {
-		result.Hits, err = s.search(query, meaning, cmp.Or(limit, defaultLimit))
+		result.Hits, err = s.search(query, queryVector, cmp.Or(limit, defaultLimit))
 		return err
 	})
 	return result, err
 }
 
-// search ranks chunks by keywords and, if meaning is not nil, by their similarity to it.
-func (s *store) search(query string, meaning *vector, limit int) ([]Hit, error) {
+// search ranks chunks by keywords and, if queryVector is not nil, by their similarity to it.
+func (s *store) search(query string, queryVector *vector, limit int) ([]Hit, error) {
 	// Take extra candidates: a chunk that scores well on both measures may beat one that is best on only one.
 	candidates := max(4*limit, 100)
 	var neighbours []neighbour
 	var scan sync.WaitGroup
-	if meaning != nil {
-		scan.Go(func() { neighbours = s.space.nearest(*meaning, candidates) })
+	if queryVector != nil {
+		scan.Go(func() { neighbours = s.space.nearest(*queryVector, candidates) })
 	}
 	scores, known, err := s.byKeywords(query, candidates)
 	scan.Wait()
 	if err != nil {
 		return nil, err
 	}
-	if meaning != nil {
+	if queryVector != nil {
 		for id := range scores {
 			// Keywords say less when the notes use other words than the query.
 			scores[id] *= keywordWeight * known

@@ -117,7 +117,7 @@ type update struct {
 	*store
 	tx       *sql.Tx
 	prepared map[string]*sql.Stmt
-	dropped  []digest // the meanings of removed chunks
+	dropped  []digest // the removed chunks' digests of embedded text
 	err      error
 }
 

@@ -57,7 +57,8 @@ func dot(a, b []byte) (sum int) {
 
 // A space holds one model's vectors of the chunks. The zero space has no model.
 type space struct {
-	model   model
+	model model
+	// These are keyed by the digest of the embedded text, which the tables call a chunk's meaning.
 	vectors map[digest]vector
 	pending map[digest]struct{}
 }
