@@ -12,7 +12,7 @@ import (
 	"github.com/corf-dev/corf/internal/filetree"
 )
 
-// mergeRepository merges a .git directory. File by file, that could
+// mergeRepository merges a .git directory as a whole. A merge file by file could
 // remove objects that a later commit needs, or move a branch without its index.
 func (m *merger) mergeRepository(name string, base, ours, theirs filetree.Node) filetree.Node {
 	if m.Branch != "" {
@@ -25,13 +25,13 @@ func (m *merger) mergeRepository(name string, base, ours, theirs filetree.Node) 
 	case m.sameIndex(index, m.find(theirs, "index")):
 		theirs = m.with(theirs, "index", index)
 	}
-	named := len(m.left)
+	leftBefore := len(m.left)
 	merged := m.mergePlain(name, base, ours, theirs)
 	if merged == theirs {
 		return merged
 	}
-	if len(m.left) > named {
-		m.left = m.left[:named]
+	if len(m.left) > leftBefore {
+		m.left = m.left[:leftBefore]
 		merged = m.leave(name, Conflict, ours)
 	}
 	return m.addObjects(m.addObjects(merged, ours), theirs)

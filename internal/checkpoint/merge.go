@@ -40,7 +40,7 @@ const (
 	Theirs = "theirs"
 )
 
-// Merge returns the merged state, and the paths at which that still has Ours. Call Hold first.
+// Merge returns the merged state, and the paths that it could not merge, which keep Ours. Call Hold first.
 func (s *Store) Merge(ctx context.Context, request Merge) (filetree.Node, []Left, error) {
 	m := merger{objects: s.objects(ctx), Merge: request}
 	merged := m.merge(".", request.Base, request.Ours, request.Theirs)
@@ -92,12 +92,12 @@ func (m *merger) mergePlain(name string, base, ours, theirs filetree.Node) filet
 		}
 		return m.putDir(mode, m.mergeInside(name, base, ours, theirs))
 	case ours.Kind == filetree.Dir && base.Kind == filetree.Dir:
-		named := len(m.left)
+		leftBefore := len(m.left)
 		rest := m.mergeInside(name, base, ours, theirs)
 		if len(rest) == 0 {
 			return theirs
 		}
-		if m.Prefer == "" && (len(m.left) == named || theirs.Kind != filetree.Absent) {
+		if m.Prefer == "" && (len(m.left) == leftBefore || theirs.Kind != filetree.Absent) {
 			m.left = append(m.left, Left{name, Conflict})
 		}
 		return m.putDir(ours.Mode, rest)

@@ -41,7 +41,7 @@ func (a *applier) apply(change Change, content io.Reader) error {
 		return err
 	}
 	if change.To.Kind == File || change.To.Kind == Dir {
-		// Only now, since within takes back the access that it has lent.
+		// The mode is set last, since within restores the modes that it has changed.
 		err = a.within(path.Dir(change.Path), func(root *os.Root) error { return root.Chmod(change.Path, safeMode(change.To.Mode)) })
 	}
 	a.changed = append(a.changed, change.Path)
@@ -105,7 +105,7 @@ func (a *applier) describe(root *os.Root, name string) (Node, error) {
 	if name == "." {
 		return Node{Kind: Dir}, nil
 	}
-	// Beyond a link or a file lies nothing of this directory's.
+	// A path that leads through a link or a file counts as absent.
 	var info fs.FileInfo
 	for _, step := range pathTo(name)[1:] {
 		if info != nil && !info.IsDir() {

@@ -21,14 +21,14 @@ import (
 
 const loginTimeout = 10 * time.Minute
 
-// Person is the interface to the user who logs in.
-type Person struct {
-	// Visit opens or prints the provider's login page.
-	Visit func(address string)
-	// Pasted supplies the redirect URL as typed by the user, for when their browser is on another machine.
-	Pasted io.Reader
-	// Mistaken reports why a pasted line was rejected. The user may paste another.
-	Mistaken func(error)
+// UI is how a login talks to the user.
+type UI struct {
+	// OpenURL opens or prints the provider's login page.
+	OpenURL func(address string)
+	// Input supplies the redirect URL as pasted by the user, for when their browser is on another machine.
+	Input io.Reader
+	// ShowError reports why a pasted line was rejected. The user may paste another.
+	ShowError func(error)
 }
 
 // flow is one attempt to log in.
@@ -40,8 +40,8 @@ type flow struct {
 	resource, issuer string
 }
 
-// LogIn takes a person through the provider's consent, and stores the tokens.
-func (a *Account) LogIn(ctx context.Context, person Person) error {
+// LogIn takes the user through the provider's consent, and stores the tokens.
+func (a *Account) LogIn(ctx context.Context, ui UI) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, fmt.Errorf("nobody logged in within %v", loginTimeout))
 	defer cancel()
 	f := &flow{Account: *a, state: rand.Text(), verifier: oauth2.GenerateVerifier(), returned: make(chan url.Values, 1)}
@@ -56,11 +56,11 @@ func (a *Account) LogIn(ctx context.Context, person Person) error {
 		}
 	}
 	if f.isOpenRouter() {
-		person.Visit(f.openRouterPage())
+		ui.OpenURL(f.openRouterPage())
 	} else {
-		person.Visit(f.Client.AuthCodeURL(f.state, f.options(oauth2.S256ChallengeOption(f.verifier))...))
+		ui.OpenURL(f.Client.AuthCodeURL(f.state, f.options(oauth2.S256ChallengeOption(f.verifier))...))
 	}
-	go f.readPasted(person)
+	go f.readPasted(ui)
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -132,8 +132,8 @@ func (f *flow) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprintln(w, "You can close this page and go back to the terminal.")
 }
 
-func (f *flow) readPasted(person Person) {
-	for lines := bufio.NewScanner(person.Pasted); lines.Scan(); {
+func (f *flow) readPasted(ui UI) {
+	for lines := bufio.NewScanner(ui.Input); lines.Scan(); {
 		line := strings.Trim(lines.Text(), " \t\"'<>")
 		if line == "" {
 			continue
@@ -145,7 +145,7 @@ func (f *flow) readPasted(person Person) {
 		if err == nil {
 			return
 		}
-		person.Mistaken(err)
+		ui.ShowError(err)
 	}
 }
 

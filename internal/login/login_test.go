@@ -35,7 +35,7 @@ func browse(t *testing.T, a *Account, next func(address string) []string) (statu
 			statuses = append(statuses, response.StatusCode)
 		}
 	}
-	err = a.LogIn(t.Context(), Person{Visit: visit, Pasted: strings.NewReader("")})
+	err = a.LogIn(t.Context(), UI{OpenURL: visit, Input: strings.NewReader("")})
 	return statuses, err
 }
 

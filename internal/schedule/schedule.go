@@ -15,7 +15,7 @@ import (
 
 // Schedule is one time, an interval or a cron expression, in OpenClaw's form.
 type Schedule struct {
-	// When is any kind of schedule, in words. Only for one that repeats is it kept, beside its meaning.
+	// When is any kind of schedule, in words. Settle parses it into the other fields, and keeps it only if it repeats.
 	When string `json:"when,omitempty" jsonschema:"Such as friday 9am, or every weekday at 8."`
 	Kind string `json:"kind,omitempty" jsonschema:"at, every or cron."`
 	At   string `json:"at,omitempty" jsonschema:"Such as 2027-03-01 09:30, tomorrow 9am, or in 20m."`

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/corf-dev/corf/internal/nonroot"
 )
 
 // DockerHost returns the address in $CORF_TEST_DOCKER_HOST, or skips the test. Tests never use another engine.
@@ -42,7 +44,7 @@ func Workspace(t testing.TB) string {
 	dir := filepath.Join(t.TempDir(), "workspace")
 	Must(t, os.Mkdir(dir, 0o700))
 	if os.Getuid() == 0 {
-		Must(t, os.Chown(dir, 65532, 65532))
+		Must(t, os.Chown(dir, nonroot.ID, nonroot.ID))
 	}
 	return dir
 }

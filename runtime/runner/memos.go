@@ -12,9 +12,9 @@ import (
 // memo is what the runner remembers about a sandbox, for as long as the sandbox lives.
 type memo struct {
 	// These are for a sandbox with a remote workspace.
-	given  mirror.Given // the agent's files that were copied in
-	used   atomic.Bool  // whether it may have changed those files since they were last copied back
-	skills sync.Map     // maps the directory of each skill that was copied in to the skill set's stamp at the time
+	lastSync mirror.LastSync // the agent's files that were copied in
+	used     atomic.Bool     // whether it may have changed those files since they were last copied back
+	skills   sync.Map        // maps the directory of each skill that was copied in to the skill set's stamp at the time
 
 	// This is for a project's sandbox.
 	ignore atomic.Value // the string that was written as git's global ignore file

@@ -61,11 +61,11 @@ func (r *Runner) mirrorPair(box *sandbox.Sandbox) mirror.Pair {
 	lease, settings := box.Lease(), r.config()
 	isDefault := lease.Target == settings.Agents[session.Key(lease.Session).Agent()].Target
 	pair := mirror.Pair{
-		Records: r.dir.Path("mirrors"), Workspace: lease.Workspace, Far: box, Target: lease.Target, Given: &r.memos.of(lease).given,
+		Records: r.dir.Path("mirrors"), Workspace: lease.Workspace, Remote: box, Target: lease.Target, LastSync: &r.memos.of(lease).lastSync,
 		OnlyIfMirrored: !isDefault && settings.Targets[lease.Target].Notes == nil,
 	}
 	if r.leaseBinding(lease).Project != "" {
-		pair.Workspace, pair.Far = settings.WorkspaceOf(session.Key(lease.Session)).Dir, mirror.Below(box, box.Places().Notes)
+		pair.Workspace, pair.Remote = settings.WorkspaceOf(session.Key(lease.Session)).Dir, mirror.Below(box, box.Places().Notes)
 		if !box.Places().RemoteWorkspace { // so the notes stay on this machine
 			pair.Target, pair.OnlyIfMirrored = pair.Target+" "+ownDir, false
 		}

@@ -58,7 +58,8 @@ func (k Key) Agent() string {
 
 // Kind classifies the session by its key, as "main", "subagent", "cron", "hook", "group" or "other".
 func (k Key) Kind() string {
-	parts := strings.Split(string(k), ":")[2:]
+	parts := strings.Split(string(k), ":")
+	parts = parts[min(2, len(parts)):] // after "agent" and its id
 	switch {
 	case len(parts) == 1 && parts[0] == Main, len(parts) > 1 && slices.Contains([]string{"subagent", "cron", "hook"}, parts[0]):
 		return parts[0]

@@ -23,3 +23,7 @@ func TestParseKey(t *testing.T) {
 		testenv.Equal(t, err != nil, want == "")
 	}
 }
+
+func TestTheZeroKeyHasAKind(t *testing.T) {
+	testenv.Equal(t, Key("").Kind(), "other")
+}

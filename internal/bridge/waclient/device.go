@@ -121,17 +121,17 @@ func (d *Device) translate(event *events.Message) bridge.Frame {
 	case video != nil:
 		offer("video.mp4", video)
 	}
-	around := cmp.Or(
+	contextInfo := cmp.Or(
 		m.GetExtendedTextMessage().GetContextInfo(), image.GetContextInfo(), document.GetContextInfo(), audio.GetContextInfo(), video.GetContextInfo(),
 		m.GetStickerMessage().GetContextInfo(), m.GetLocationMessage().GetContextInfo(),
 	)
-	f.Text, f.Quote, f.Voice = textOf(m), textOf(around.GetQuotedMessage()), audio.GetPTT()
+	f.Text, f.Quote, f.Voice = textOf(m), textOf(contextInfo.GetQuotedMessage()), audio.GetPTT()
 	if place := m.GetLocationMessage(); place != nil {
 		f.Location = []float64{place.GetDegreesLatitude(), place.GetDegreesLongitude()}
 	}
 	f.Sticker = m.GetStickerMessage() != nil
 	for _, me := range []types.JID{d.account.GetJID().ToNonAD(), d.account.GetLID().ToNonAD()} {
-		if !me.IsEmpty() && (slices.Contains(around.GetMentionedJID(), me.String()) || around.GetParticipant() == me.String()) {
+		if !me.IsEmpty() && (slices.Contains(contextInfo.GetMentionedJID(), me.String()) || contextInfo.GetParticipant() == me.String()) {
 			f.Mentioned, f.Text = true, strings.ReplaceAll(f.Text, "@"+me.User, "")
 		}
 	}

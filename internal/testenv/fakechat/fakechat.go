@@ -183,6 +183,13 @@ func (s *Service) Accept(m Message) int {
 	return http.StatusOK
 }
 
+// Sent returns every message that the agent has sent.
+func (s *Service) Sent() []Message {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.sent)
+}
+
 // Next waits for the agent's next message.
 func (s *Service) Next() (m Message) {
 	s.t.Helper()

@@ -24,24 +24,24 @@ type Change struct {
 	// Unsaved marks a cache, a very large file or a special one, which cannot be restored.
 	Unsaved bool
 
-	change filetree.Change
+	nodes filetree.Change
 }
 
 // nameOf returns a path as the user knows it.
 func nameOf(at checkpoint.Location, name string) string { return path.Join(at.Dir, name) }
 
-// all returns each change of a step that has ended.
-func (t Timeline) all(ctx context.Context, step checkpoint.Step) (all []Change, err error) {
+// allChanges returns each change of a step that has ended.
+func (t Timeline) allChanges(ctx context.Context, step checkpoint.Step) (all []Change, err error) {
+	if step.Ended.IsZero() {
+		return nil, nil
+	}
 	for _, part := range step.Parts {
-		if step.Ended.IsZero() {
-			break
-		}
 		changes, err := t.store.Diff(ctx, part.Before, part.After)
 		if err != nil {
 			return nil, err
 		}
 		for _, change := range changes {
-			one := Change{Path: nameOf(part.Location, change.Path), Status: "changed", change: change}
+			one := Change{Path: nameOf(part.Location, change.Path), Status: "changed", nodes: change}
 			one.Unsaved = change.From.Kind == filetree.Skipped || change.To.Kind == filetree.Skipped
 			if change.From.Kind == filetree.Absent {
 				one.Status = "added"
@@ -57,7 +57,7 @@ func (t Timeline) all(ctx context.Context, step checkpoint.Step) (all []Change, 
 // changes lists what a step has changed. All that is in a .git directory counts as
 // one change, and a directory is listed only if nothing in it is.
 func (t Timeline) changes(ctx context.Context, step checkpoint.Step) (changes []Change, err error) {
-	all, err := t.all(ctx, step)
+	all, err := t.allChanges(ctx, step)
 	byPath, isParent := map[string]Change{}, map[string]bool{}
 	for _, change := range all {
 		if top, _, isInside := strings.Cut("/"+change.Path, "/.git/"); isInside {
@@ -70,8 +70,9 @@ func (t Timeline) changes(ctx context.Context, step checkpoint.Step) (changes []
 		byPath[change.Path], isParent[path.Dir(change.Path)] = change, true
 	}
 	for _, change := range byPath {
-		kinds := []filetree.Kind{change.change.From.Kind, change.change.To.Kind}
-		if slices.Sort(kinds); !isParent[change.Path] || !slices.Equal(kinds, []filetree.Kind{filetree.Absent, filetree.Dir}) {
+		from, to := change.nodes.From.Kind, change.nodes.To.Kind
+		addsOrRemovesDir := from == filetree.Absent && to == filetree.Dir || from == filetree.Dir && to == filetree.Absent
+		if !addsOrRemovesDir || !isParent[change.Path] {
 			changes = append(changes, change)
 		}
 	}
@@ -97,13 +98,13 @@ func (t Timeline) Diff(ctx context.Context, number int) (entry Entry, changes []
 // gitSettingsPatch shows the changes inside .git that a warning names. Its lines are comments, since git applies no patch there.
 func (t Timeline) gitSettingsPatch(ctx context.Context, step checkpoint.Step) (string, error) {
 	const most = 64 << 10
-	all, err := t.all(ctx, step)
+	all, err := t.allChanges(ctx, step)
 	var comments strings.Builder
 	for _, change := range all {
 		if comments.Len() > most || !strings.Contains("/"+change.Path, "/.git/") || !t.willRun(ctx, change) {
 			continue
 		}
-		patch, err := t.store.Patch(ctx, change.Path, change.change)
+		patch, err := t.store.Patch(ctx, change.Path, change.nodes)
 		if err != nil {
 			return "", err
 		}
@@ -139,7 +140,7 @@ func (t Timeline) pick(ctx context.Context, number int) (Entry, error) {
 func (t Timeline) patch(ctx context.Context, changes []Change) (string, error) {
 	var notes, patches strings.Builder
 	for i, change := range changes {
-		patch, err := t.store.Patch(ctx, change.Path, change.change)
+		patch, err := t.store.Patch(ctx, change.Path, change.nodes)
 		switch {
 		case err != nil:
 			return "", err

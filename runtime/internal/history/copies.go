@@ -56,7 +56,7 @@ func (t Timeline) Refresh(ctx context.Context, c Copy) (left []checkpoint.Left, 
 	return slices.DeleteFunc(left, func(one checkpoint.Left) bool { return one.Reason == checkpoint.Unsaved || one.Path == ".git" }), t.store.Pin(ctx, c.pin(), base)
 }
 
-// sides saves the two sides of a copy, for a merge into ours.
+// sides saves the current state of both directories, and returns a request to merge theirs into ours.
 func (t Timeline) sides(ctx context.Context, c Copy, ours, theirs checkpoint.Location) (merge checkpoint.Merge, err error) {
 	merge.Lines = true
 	if merge.Base, err = t.store.Pinned(ctx, c.pin()); err != nil {
@@ -71,7 +71,7 @@ func (t Timeline) sides(ctx context.Context, c Copy, ours, theirs checkpoint.Loc
 
 // fill adds to a copy all that it lacks. The files pass through a temporary store, so that the caches never enter the real one.
 func (t Timeline) fill(ctx context.Context, c Copy, sides checkpoint.Merge) error {
-	if err := t.store.Pin(ctx, c.pin(), filetree.Node{}); err != nil { // so that a crash does not look like removed files
+	if err := t.store.Pin(ctx, c.pin(), filetree.Node{}); err != nil { // so that after a crash, the files not yet copied do not look removed
 		return err
 	}
 	path := filepath.Join(t.library.dir, scratchDir, rand.Text())
@@ -134,7 +134,7 @@ func (t Timeline) Merge(ctx context.Context, c Copy, title, prefer string) (Repo
 		return Report{}, err
 	}
 	report, err := t.Report(ctx, step)
-	if changes, _ := t.all(ctx, step); slices.ContainsFunc(changes, func(change Change) bool { return strings.HasSuffix(change.Path, "/refs/heads/"+c.Branch) }) {
+	if changes, _ := t.allChanges(ctx, step); slices.ContainsFunc(changes, func(change Change) bool { return strings.HasSuffix(change.Path, "/refs/heads/"+c.Branch) }) {
 		report.Branch = c.Branch
 		report.Text += "\nIts commits are on the branch " + c.Branch + "."
 	}

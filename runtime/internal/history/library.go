@@ -34,7 +34,8 @@ type Library struct {
 // scratchDir holds the stores through which whole directories are copied.
 const scratchDir = "scratch"
 
-// New returns the library in dir. mayLose says of which directories it keeps the last state, for [Timeline.RestoreLast].
+// New returns the library in dir. mayLose reports whether a directory can be lost with its storage,
+// so that its last state must be kept for [Timeline.RestoreLast].
 func New(dir string, settings func() config.Undo, mayLose func(checkpoint.Location) bool) *Library {
 	_ = os.RemoveAll(filepath.Join(dir, scratchDir)) // what a crash has left
 	return &Library{dir: dir, settings: settings, mayLose: mayLose, oversized: make(chan *checkpoint.Store, 16)}
@@ -114,7 +115,7 @@ func (l *Library) prune(ctx context.Context, store *checkpoint.Store) {
 	}
 }
 
-// pruneSoon has Tidy prune a store.
+// pruneSoon asks Tidy to prune a store, and does not wait.
 func (l *Library) pruneSoon(store *checkpoint.Store) {
 	select {
 	case l.oversized <- store:

@@ -182,5 +182,5 @@ func (t Timeline) apply(ctx context.Context, step *checkpoint.Step) error {
 			return err
 		}
 	}
-	return t.close(ctx, step)
+	return t.markEnded(ctx, step)
 }

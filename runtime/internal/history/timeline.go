@@ -163,11 +163,11 @@ func (t Timeline) end(ctx context.Context, step *checkpoint.Step) (err error) {
 	if len(step.Parts) == 0 && step.Message == "" {
 		return t.store.Forget(ctx, step.ID)
 	}
-	return t.close(ctx, step)
+	return t.markEnded(ctx, step)
 }
 
-// close stores that a step has ended.
-func (t Timeline) close(ctx context.Context, step *checkpoint.Step) error {
+// markEnded stores a step as ended, with a summary of its changes.
+func (t Timeline) markEnded(ctx context.Context, step *checkpoint.Step) error {
 	step.Ended = time.Now()
 	changes, err := t.changes(ctx, *step)
 	if err != nil {

@@ -31,7 +31,7 @@ var (
 // and of those that it has removed for good.
 func (t Timeline) warnings(ctx context.Context, step checkpoint.Step) (warnings []string) {
 	step.Parts = slices.DeleteFunc(slices.Clone(step.Parts), func(part checkpoint.Part) bool { return !part.Project })
-	changes, err := t.all(ctx, step)
+	changes, err := t.allChanges(ctx, step)
 	if err != nil {
 		return []string{"What this step has changed cannot be checked: " + err.Error()}
 	}
@@ -56,11 +56,12 @@ func (t Timeline) warnings(ctx context.Context, step checkpoint.Step) (warnings 
 // isLoss reports whether a change removes something that was not saved. A cache, a socket or a FIFO can be made again.
 func (c Change) isLoss() bool {
 	_, isCache := caches[path.Base(c.Path)]
-	return c.Unsaved && c.Status == "removed" && !isCache && !c.change.From.IsSpecial()
+	return c.Unsaved && c.Status == "removed" && !isCache && !c.nodes.From.IsSpecial()
 }
 
+// willRun reports whether a change may make the user's own tools run a command.
 func (t Timeline) willRun(ctx context.Context, change Change) bool {
-	from, to := change.change.From, change.change.To
+	from, to := change.nodes.From, change.nodes.To
 	switch {
 	case to.Kind == filetree.Absent || to.Kind == filetree.Dir || !autorunFile().MatchString(change.Path) || strings.HasSuffix(change.Path, ".sample"):
 		return false
@@ -70,17 +71,17 @@ func (t Timeline) willRun(ctx context.Context, change Change) bool {
 	before, _ := t.store.Text(ctx, from)
 	after, _ := t.store.Text(ctx, to)
 	known := map[string]bool{}
-	for _, line := range settings(before) {
+	for _, line := range gitConfigLines(before) {
 		known[line[0]+line[1]] = true
 	}
-	return after == "" && to.Size > 0 || slices.ContainsFunc(settings(after), func(line [2]string) bool {
+	return after == "" && to.Size > 0 || slices.ContainsFunc(gitConfigLines(after), func(line [2]string) bool {
 		isHarmless := harmlessSetting().MatchString(line[0]) && harmlessSetting().MatchString(line[1])
 		return !known[line[0]+line[1]] && !isHarmless
 	})
 }
 
-// settings returns each line of git's config, after the header of its section.
-func settings(config string) (lines [][2]string) {
+// gitConfigLines returns each line of git's config as a pair: the header of its section, and the line.
+func gitConfigLines(config string) (lines [][2]string) {
 	section := ""
 	for line := range strings.Lines(config) {
 		line = strings.TrimSpace(line)

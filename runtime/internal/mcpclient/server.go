@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -55,13 +54,13 @@ type server struct {
 	retryAt  time.Time
 }
 
-// A connection has its session or its error once settled is closed.
+// A connection is one attempt to talk to a server. Once settled is closed, either session or err is set.
 type connection struct {
 	id      string
 	settled chan struct{}
 	session *mcp.ClientSession
 	err     error
-	// drop ends ctx and so the connection, and ended is closed once that is done.
+	// drop cancels ctx, which ends the connection. ended is closed once it is cleaned up.
 	ctx   context.Context
 	drop  context.CancelCauseFunc
 	ended chan struct{}
@@ -168,20 +167,20 @@ func (s *server) connect(ctx context.Context, link link) (*mcp.ClientSession, er
 func (s *server) list(ctx context.Context, session *mcp.ClientSession) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	var listed []*mcp.Tool
+	var tools []remoteTool
 	var size int
 	for tool, err := range session.Tools(ctx, nil) {
 		if err != nil {
 			return err
 		}
-		encoded, _ := json.Marshal(tool) // it has just been decoded
-		size += len(encoded)
-		if len(listed) == maxTools || size > maxToolBytes {
+		converted := s.convert(tool)
+		size += len(tool.Name) + len(tool.Description) + len(converted.Parameters)
+		if len(tools) == maxTools || size > maxToolBytes {
 			return fmt.Errorf("it has over %d tools, or their descriptions take over %d MiB", maxTools, maxToolBytes>>20)
 		}
-		listed = append(listed, tool)
+		tools = append(tools, converted)
 	}
-	tools := s.convertTools(listed)
+	tools = withUniqueNames(tools)
 	if err := s.client.pins.addNew(s.name, s.identity(), tools); err != nil {
 		return err
 	}
@@ -197,7 +196,7 @@ func (s *server) current() *connection {
 	return s.connection
 }
 
-// want returns the current connection, and has it made if that has not begun.
+// want returns the current connection, and asks the goroutine to connect if it is idle.
 func (s *server) want() *connection {
 	s.mu.Lock()
 	defer s.mu.Unlock()

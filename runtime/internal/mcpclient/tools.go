@@ -40,33 +40,38 @@ func digest(parts ...any) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(encoded))
 }
 
-// identity tells this server from another that the config may give its name to.
+// identity changes when the config gives the server's name to another URL or command.
 func (s *server) identity() string {
 	return digest(s.settings.URL, s.settings.Command, s.settings.Args)
 }
 
 var unsafeInName = lazy.Regexp(`[^\w-]`)
 
-// convertTools gives a server's tools names and schemas that every provider accepts, in a fixed order.
-func (s *server) convertTools(listed []*mcp.Tool) (tools []remoteTool) {
-	slices.SortFunc(listed, func(a, b *mcp.Tool) int { return strings.Compare(a.Name, b.Name) })
-	listed = slices.CompactFunc(listed, func(a, b *mcp.Tool) bool { return a.Name == b.Name })
-	safe := func(name string) string { return s.name + "__" + unsafeInName().ReplaceAllString(name, "_") }
-	uses := map[string]int{}
-	for _, t := range listed {
-		uses[strings.ToLower(safe(t.Name))]++
+// convert gives a tool a description and a schema that every provider accepts. Its name may still be too long, or taken.
+func (s *server) convert(t *mcp.Tool) remoteTool {
+	return remoteTool{
+		Tool: model.Tool{
+			Name:        s.name + "__" + unsafeInName().ReplaceAllString(t.Name, "_"),
+			Description: text.Shorten(text.Inert(cmp.Or(t.Description, t.Title, t.Name)), maxDescription),
+			Parameters:  objectSchema(t.InputSchema),
+		},
+		original:   t.Name,
+		definition: digest(s.identity(), t.Name, t.Title, t.Description, t.InputSchema),
 	}
-	for _, t := range listed {
-		name := safe(t.Name)
-		if len(name) > maxName || uses[strings.ToLower(name)] > 1 {
-			name = text.Head(name, maxName-9) + "_" + digest(t.Name)[:8]
+}
+
+// withUniqueNames sorts tools and drops duplicates. A name that is too long, or not unique, gets a hash at its end.
+func withUniqueNames(tools []remoteTool) []remoteTool {
+	slices.SortFunc(tools, func(a, b remoteTool) int { return strings.Compare(a.original, b.original) })
+	tools = slices.CompactFunc(tools, func(a, b remoteTool) bool { return a.original == b.original })
+	uses := map[string]int{}
+	for _, t := range tools {
+		uses[strings.ToLower(t.Name)]++
+	}
+	for i, t := range tools {
+		if len(t.Name) > maxName || uses[strings.ToLower(t.Name)] > 1 {
+			tools[i].Name = text.Head(t.Name, maxName-9) + "_" + digest(t.original)[:8]
 		}
-		description := text.Shorten(text.Inert(cmp.Or(t.Description, t.Title, t.Name)), maxDescription)
-		tools = append(tools, remoteTool{
-			model.Tool{Name: name, Description: description, Parameters: objectSchema(t.InputSchema)},
-			t.Name,
-			digest(s.identity(), t.Name, t.Title, t.Description, t.InputSchema),
-		})
 	}
 	return tools
 }

@@ -28,18 +28,18 @@ type Mirror struct {
 	locks keylock.Map[string]
 }
 
-// Given records the state of the local files when one sandbox was last synchronized. Its zero value means never.
-type Given struct{ fingerprint [sha256.Size]byte }
+// LastSync records the state of the local files when one sandbox was last synchronized. Its zero value means never.
+type LastSync struct{ fingerprint [sha256.Size]byte }
 
 // Pair is a local workspace, and the remote workspace of a sandbox that cannot mount it.
 type Pair struct {
 	Workspace string
-	Far       Files
+	Remote    Files
 	// Target names the remote side in its record.
 	Target string
 	// OnlyIfMirrored leaves a remote workspace alone unless it has been synchronized before.
 	OnlyIfMirrored bool
-	Given          *Given
+	LastSync       *LastSync
 	// Records is the directory for the sync records, and for copies of the files that were removed remotely.
 	Records string
 }
@@ -79,12 +79,12 @@ func (m *Mirror) sync(ctx context.Context, pair Pair, always bool) ([]Change, er
 		return nil, err
 	}
 	fingerprint := local.fingerprint()
-	if pair.Given.fingerprint == fingerprint && !always {
+	if pair.LastSync.fingerprint == fingerprint && !always {
 		return nil, nil
 	}
 	changes, err := exchange(ctx, pair, local)
 	if ctx.Err() == nil { // also after an error, so that a permanent one does not slow down every command
-		pair.Given.fingerprint = fingerprint
+		pair.LastSync.fingerprint = fingerprint
 	}
 	return changes, err
 }
@@ -94,7 +94,7 @@ func exchange(ctx context.Context, pair Pair, local side) ([]Change, error) {
 	if file == nil || err != nil {
 		return nil, err
 	}
-	remote := side{Files: pair.Far}
+	remote := side{Files: pair.Remote}
 	// Skill folders are not listed, since that would cost one round trip each after every turn.
 	if err := remote.scan(ctx, ".", func(name string) bool { return isMirrored(name) && !strings.HasPrefix(name, skills+"/") }); err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ type record struct {
 // recordFor opens the remote workspace's record. If that workspace has no marker, recordFor creates
 // both or, with OnlyIfMirrored, returns nil.
 func recordFor(ctx context.Context, pair Pair) (*store.Document[record], error) {
-	id, _, err := read(ctx, pair.Far, marker)
+	id, _, err := read(ctx, pair.Remote, marker)
 	unclaimed := errors.Is(err, fs.ErrNotExist)
 	switch {
 	case unclaimed && pair.OnlyIfMirrored:
@@ -134,7 +134,7 @@ func recordFor(ctx context.Context, pair Pair) (*store.Document[record], error) 
 		if err := file.Set(record{Target: pair.Target, Workspace: pair.Workspace}); err != nil {
 			return nil, err
 		}
-		return file, write(ctx, pair.Far, marker, 0, id)
+		return file, write(ctx, pair.Remote, marker, 0, id)
 	case file.Get().Workspace != pair.Workspace:
 		return nil, fmt.Errorf("the target's workspace holds another agent's files, or their record is lost: "+
 			"give each agent its own, or remove %s there to hand it over", marker)
@@ -142,9 +142,9 @@ func recordFor(ctx context.Context, pair Pair) (*store.Document[record], error) 
 	return file, nil
 }
 
-// Unlink has the next sync treat a remote workspace as new.
-func Unlink(ctx context.Context, far Files) error {
-	if err := far.RemoveFile(ctx, marker); !errors.Is(err, fs.ErrNotExist) {
+// Unlink makes the next sync treat a remote workspace as new.
+func Unlink(ctx context.Context, remote Files) error {
+	if err := remote.RemoveFile(ctx, marker); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

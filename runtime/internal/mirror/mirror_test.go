@@ -30,7 +30,7 @@ func newWorld(t *testing.T) *world {
 	t.Helper()
 	dir, local := boxes.Dir(t), testenv.Workspace(t)
 	box := boxes.New(t, dir, boxes.Host(t, dir))
-	return &world{&mirror.Mirror{}, t, mirror.Pair{Workspace: local, Far: box, Given: &mirror.Given{}, Records: t.TempDir()}, local, box.Places().Workspace}
+	return &world{&mirror.Mirror{}, t, mirror.Pair{Workspace: local, Remote: box, LastSync: &mirror.LastSync{}, Records: t.TempDir()}, local, box.Places().Workspace}
 }
 
 func (w *world) sync() []mirror.Change {
@@ -109,7 +109,7 @@ func TestRefreshAsksTheSandboxOnlyAfterAChange(t *testing.T) {
 	w := newWorld(t)
 	w.edit(w.local, "skills/s/run=a")
 	w.sync()
-	_, err := w.Refresh(t.Context(), mirror.Pair{Workspace: w.local, Given: w.pair.Given}) // with no remote side to ask
+	_, err := w.Refresh(t.Context(), mirror.Pair{Workspace: w.local, LastSync: w.pair.LastSync}) // with no remote side to ask
 	testenv.Must(t, err)
 
 	testenv.Must(t, os.Chmod(w.local+"/skills/s/run", 0o755))
@@ -161,7 +161,7 @@ func TestTwoAgentsNeverShareTheirMemory(t *testing.T) {
 	w := newWorld(t)
 	w.edit(w.local, "MEMORY.md=first")
 	w.sync()
-	other := mirror.Pair{Workspace: t.TempDir(), Far: w.pair.Far, Given: &mirror.Given{}, Records: w.pair.Records}
+	other := mirror.Pair{Workspace: t.TempDir(), Remote: w.pair.Remote, LastSync: &mirror.LastSync{}, Records: w.pair.Records}
 	_, err := w.Sync(t.Context(), other)
 	testenv.Fails(t, err, "another agent's files", ".corf-mirror")
 	testenv.Equal(t, w.list(other.Workspace), "")
@@ -177,7 +177,7 @@ func (misnaming) ReadDir(context.Context, string) ([]sandbox.FileInfo, error) {
 func TestGuestCannotNameOtherFiles(t *testing.T) {
 	w := newWorld(t)
 	w.edit(w.remote, "Makefile=remote memory/a=remote")
-	w.pair.Far = misnaming{w.pair.Far}
+	w.pair.Remote = misnaming{w.pair.Remote}
 	w.sync()
 	testenv.Equal(t, w.list(w.local), "")
 }

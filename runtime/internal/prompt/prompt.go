@@ -80,8 +80,11 @@ func System(audience Audience) string {
 		prompt.WriteString(section)
 		room -= length
 	}
+	if audience.Project == "" {
+		return prompt.String()
+	}
 	for _, name := range projectFiles {
-		if section, _ := include(audience.Project, name, path.Join(audience.Project, name), maxEach); audience.Project != "" && section != "" {
+		if section, _ := include(audience.Project, name, path.Join(audience.Project, name), maxEach); section != "" {
 			return prompt.String() + section
 		}
 	}

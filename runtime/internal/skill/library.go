@@ -75,13 +75,15 @@ func (l *Library) Sync(dir state.Dir, workspace string, withState bool) (Set, er
 
 // update changes the copy in place, since sandboxes have it mounted.
 func (s Set) update(before Set) error {
-	wanted, copied := map[string]bool{".": true, "workspace": true}, map[string]string{}
+	wanted := map[string]bool{".": true, "workspace": true} // true for a directory, false for a file
+	copied := map[string]string{}
 	for _, f := range before.files {
 		copied[f.name] = f.version
 	}
 	for _, f := range s.files {
-		for wanted[f.name] = false; !wanted[path.Dir(f.name)]; f.name = path.Dir(f.name) {
-			wanted[path.Dir(f.name)] = true
+		wanted[f.name] = false
+		for dir := path.Dir(f.name); !wanted[dir]; dir = path.Dir(dir) {
+			wanted[dir] = true
 		}
 	}
 	err := errors.Join(os.MkdirAll(filepath.Dir(s.Dir), 0o700), makeDirs(s.Dir, "workspace"))

@@ -58,7 +58,7 @@ func (s source) list() (files []file) {
 	var visit func(name string, depth int)
 	visit = func(name string, depth int) {
 		open := func() (fs.File, error) { return s.open(path.Join(s.top, name)) }
-		info, children := look(open)
+		info, children := statAndList(open)
 		entries++
 		if info != nil && info.Mode().IsRegular() && depth > 0 && bytes < maxBytes {
 			bytes += min(info.Size(), maxFile)
@@ -74,7 +74,7 @@ func (s source) list() (files []file) {
 	return slices.DeleteFunc(files, func(f file) bool { return f.size > maxFile })
 }
 
-func look(open func() (fs.File, error)) (info fs.FileInfo, children []fs.DirEntry) {
+func statAndList(open func() (fs.File, error)) (info fs.FileInfo, children []fs.DirEntry) {
 	opened, err := open()
 	if err != nil {
 		return nil, nil

@@ -41,16 +41,16 @@ type Options struct {
 
 // Dial returns a connection to an agent that filters the requests to the one in $SSH_AUTH_SOCK. It lasts until it is closed.
 func Dial(ctx context.Context, options Options) (net.Conn, error) {
-	own, err := (&net.Dialer{Timeout: answerTimeout}).DialContext(ctx, "unix", os.Getenv("SSH_AUTH_SOCK"))
+	userAgent, err := (&net.Dialer{Timeout: answerTimeout}).DialContext(ctx, "unix", os.Getenv("SSH_AUTH_SOCK"))
 	if err != nil {
 		return nil, errors.New("the gateway reaches no SSH agent: the owner can run `corf stop`, and start it again with SSH_AUTH_SOCK set")
 	}
 	near, far := net.Pipe()
 	go func() {
-		defer own.Close()
+		defer userAgent.Close()
 		defer far.Close()
-		defer context.AfterFunc(ctx, func() { own.Close() })()
-		_ = agent.ServeAgent(&guard{Options: options, ctx: ctx, conn: own, own: agent.NewClient(own)}, struct {
+		defer context.AfterFunc(ctx, func() { userAgent.Close() })()
+		_ = agent.ServeAgent(&filter{Options: options, ctx: ctx, conn: userAgent, userAgent: agent.NewClient(userAgent)}, struct {
 			io.Reader
 			io.Writer
 		}{io.LimitReader(far, maxRequests), far})
@@ -58,12 +58,12 @@ func Dial(ctx context.Context, options Options) (net.Conn, error) {
 	return near, nil
 }
 
-// guard is the agent for one connection from a sandbox.
-type guard struct {
+// filter is the agent for one connection from a sandbox.
+type filter struct {
 	Options
-	ctx  context.Context
-	conn net.Conn
-	own  agent.ExtendedAgent
+	ctx       context.Context
+	conn      net.Conn
+	userAgent agent.ExtendedAgent
 
 	// These describe the session that the client has bound the connection to.
 	sessionID []byte
@@ -71,20 +71,20 @@ type guard struct {
 }
 
 // upstream returns the user's agent, and sets the deadline for one request to it.
-func (g *guard) upstream() agent.ExtendedAgent {
-	_ = g.conn.SetDeadline(time.Now().Add(answerTimeout))
-	return g.own
+func (f *filter) upstream() agent.ExtendedAgent {
+	_ = f.conn.SetDeadline(time.Now().Add(answerTimeout))
+	return f.userAgent
 }
 
-func (g *guard) List() ([]*agent.Key, error) {
-	keys, err := g.upstream().List()
+func (f *filter) List() ([]*agent.Key, error) {
+	keys, err := f.upstream().List()
 	for _, key := range keys {
 		key.Comment = "" // often a path or an address of the user's
 	}
 	return keys, err
 }
 
-func (g *guard) Extension(name string, contents []byte) ([]byte, error) {
+func (f *filter) Extension(name string, contents []byte) ([]byte, error) {
 	if name != bindExtension {
 		return nil, agent.ErrExtensionUnsupported
 	}
@@ -103,31 +103,31 @@ func (g *guard) Extension(name string, contents []byte) ([]byte, error) {
 	if err := hostKey.Verify(bind.SessionID, &signature); err != nil {
 		return nil, err
 	}
-	g.sessionID, g.hostKey = bind.SessionID, hostKey
-	_, _ = g.upstream().Extension(name, contents) // for keys that the user has restricted; not every agent knows it
+	f.sessionID, f.hostKey = bind.SessionID, hostKey
+	_, _ = f.upstream().Extension(name, contents) // for keys that the user has restricted; not every agent knows it
 	return nil, nil
 }
 
-func (g *guard) Sign(key ssh.PublicKey, data []byte) (*ssh.Signature, error) {
-	return g.SignWithFlags(key, data, 0)
+func (f *filter) Sign(key ssh.PublicKey, data []byte) (*ssh.Signature, error) {
+	return f.SignWithFlags(key, data, 0)
 }
 
-func (g *guard) SignWithFlags(key ssh.PublicKey, data []byte, flags agent.SignatureFlags) (*ssh.Signature, error) {
-	user, host, err := g.readLogin(data)
+func (f *filter) SignWithFlags(key ssh.PublicKey, data []byte, flags agent.SignatureFlags) (*ssh.Signature, error) {
+	user, host, err := f.readLogin(data)
 	if err == nil {
-		err = g.Authorize(g.ctx, user, host)
+		err = f.Authorize(f.ctx, user, host)
 	} else {
-		g.Refused(err)
+		f.Refused(err)
 	}
 	if err != nil {
-		g.Failed(fmt.Errorf("Corf's SSH agent signed nothing: %w", err)) //nolint:staticcheck // Corf is a name
+		f.Failed(fmt.Errorf("Corf's SSH agent signed nothing: %w", err)) //nolint:staticcheck // Corf is a name
 		return nil, err
 	}
-	return g.upstream().SignWithFlags(key, data, flags)
+	return f.upstream().SignWithFlags(key, data, flags)
 }
 
 // readLogin accepts only the data of a login (RFC 4252, section 7) in the bound session.
-func (g *guard) readLogin(data []byte) (user, host string, err error) {
+func (f *filter) readLogin(data []byte) (user, host string, err error) {
 	const userAuthRequest = 50
 	var login struct {
 		SessionID             []byte
@@ -138,18 +138,18 @@ func (g *guard) readLogin(data []byte) (user, host string, err error) {
 	if ssh.Unmarshal(data, &login) != nil || login.Message != userAuthRequest || login.Service != "ssh-connection" || !strings.HasPrefix(login.Method, "publickey") {
 		return "", "", errors.New("it signs only logins")
 	}
-	if g.hostKey == nil || !bytes.Equal(login.SessionID, g.sessionID) {
+	if f.hostKey == nil || !bytes.Equal(login.SessionID, f.sessionID) {
 		return "", "", errors.New("the client did not prove which host it talks to, as OpenSSH does from version 8.9")
 	}
-	host, err = hostWithKey(g.Hosts(), g.hostKey)
+	host, err = hostWithKey(f.Hosts(), f.hostKey)
 	return login.User, host, err
 }
 
 var errReadOnly = errors.New("a sandbox cannot change the agent")
 
-func (*guard) Add(agent.AddedKey) error       { return errReadOnly }
-func (*guard) Remove(ssh.PublicKey) error     { return errReadOnly }
-func (*guard) RemoveAll() error               { return errReadOnly }
-func (*guard) Lock([]byte) error              { return errReadOnly }
-func (*guard) Unlock([]byte) error            { return errReadOnly }
-func (*guard) Signers() ([]ssh.Signer, error) { return nil, errReadOnly }
+func (*filter) Add(agent.AddedKey) error       { return errReadOnly }
+func (*filter) Remove(ssh.PublicKey) error     { return errReadOnly }
+func (*filter) RemoveAll() error               { return errReadOnly }
+func (*filter) Lock([]byte) error              { return errReadOnly }
+func (*filter) Unlock([]byte) error            { return errReadOnly }
+func (*filter) Signers() ([]ssh.Signer, error) { return nil, errReadOnly }

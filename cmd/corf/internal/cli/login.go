@@ -36,10 +36,10 @@ The tokens stay in $CORF_HOME/logins.json, and a running gateway takes them up.`
 			if err != nil {
 				return err
 			}
-			err = account.LogIn(command.Context(), login.Person{
-				Visit:    func(address string) { showLoginLink(address, !noBrowser) },
-				Pasted:   os.Stdin,
-				Mistaken: func(err error) { terminal.Notice("%v", err) },
+			err = account.LogIn(command.Context(), login.UI{
+				OpenURL:   func(address string) { showLoginLink(address, !noBrowser) },
+				Input:     os.Stdin,
+				ShowError: func(err error) { terminal.Notice("%v", err) },
 			})
 			if err == nil {
 				fmt.Printf("Logged in to %s.\n", provider)

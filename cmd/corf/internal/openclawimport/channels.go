@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corf-dev/corf/internal/lazy"
 	"github.com/corf-dev/corf/runtime/config"
 )
 
@@ -153,7 +154,7 @@ func signalURL(a account) string {
 }
 
 // groupForms matches the ids of groups, on the services where OpenClaw takes their names too.
-var groupForms = map[string]*regexp.Regexp{"discord": regexp.MustCompile(`^\d+$`), "slack": regexp.MustCompile(`^([CG][A-Z\d]+|\*)$`)}
+var groupForms = map[string]func() *regexp.Regexp{"discord": lazy.Regexp(`^\d+$`), "slack": lazy.Regexp(`^([CG][A-Z\d]+|\*)$`)}
 
 // addGroups converts the rules for groups. Where Corf cannot be as strict as they are, it turns groups off.
 func (p *planner) addGroups(settings object, a account) {
@@ -169,7 +170,7 @@ func (p *planner) addGroups(settings object, a account) {
 			if rest, _ := group.unread(); len(rest) > 0 || isOff {
 				group.use()
 				turnOff(group.key, "it has rules that Corf lacks")
-			} else if form := groupForms[a.channel]; form != nil && !form.MatchString(id) {
+			} else if form := groupForms[a.channel]; form != nil && !form().MatchString(id) {
 				turnOff(group.key, "Corf knows a group by its id")
 			} else {
 				groups[id] = rule

@@ -95,24 +95,24 @@ func (p *planner) importBinding(from value) {
 		p.leave(from.key, "Corf knows no roles, and without them it would match more senders")
 		return
 	}
-	var match any = object{}
+	match := object{}
 	for _, key := range []string{"guildId", "teamId"} {
 		if given := from.at("match." + key).text(); given != "" {
-			match = merge(match, object{key: given})
+			match[key] = given
 		}
 	}
 	if account := from.at("match.accountId").word(); account != "" {
-		match = merge(match, object{"accountId": account})
+		match["accountId"] = account
 	}
 	if channel := from.at("match.channel").word(); channel != "" {
-		match = merge(match, object{"channel": serviceOf(channel)})
+		match["channel"] = serviceOf(channel)
 		// In Corf, a binding that names no account would match all of them.
 		if !from.at("match.accountId").given() && p.settings.at("channels."+channel+".accounts").given() {
-			match = merge(match, object{"accountId": config.DefaultAccount})
+			match["accountId"] = config.DefaultAccount
 		}
 	}
 	if peer := from.at("match.peer"); peer.given() {
-		match = merge(match, object{"peer": object{"kind": peer.at("kind").text(), "id": peer.at("id").text()}})
+		match["peer"] = object{"kind": peer.at("kind").text(), "id": peer.at("id").text()}
 	}
 	p.set(from, []any{object{"agentId": strings.ToLower(from.at("agentId").text()), "match": match}}, "bindings")
 }

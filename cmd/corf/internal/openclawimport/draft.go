@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"regexp"
+	"slices"
 
 	"github.com/goccy/go-yaml"
 
@@ -30,8 +31,8 @@ func (d *draft) close() { os.RemoveAll(string(d.scratch)) }
 
 // set adds a setting, and appends to a list that exists. If it fails, the draft is unchanged.
 func (d *draft) set(path []string, setting any) error {
-	for i := range path {
-		setting = object{path[len(path)-1-i]: setting}
+	for _, key := range slices.Backward(path) {
+		setting = object{key: setting}
 	}
 	document := merge(d.document, setting).(object)
 	content, err := yaml.Marshal(document)

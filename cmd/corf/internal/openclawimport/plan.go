@@ -93,8 +93,8 @@ func (p *planner) leave(what string, why any) {
 // has that name, the new one gets ".imported" in its name.
 func (p *planner) addFile(name string, content []byte) {
 	extension := filepath.Ext(name)
-	beside := strings.TrimSuffix(name, extension) + ".imported" + extension
-	for _, candidate := range []string{name, beside} {
+	imported := strings.TrimSuffix(name, extension) + ".imported" + extension
+	for _, candidate := range []string{name, imported} {
 		path := p.to.Path(candidate)
 		present, _ := os.ReadFile(path)
 		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
@@ -102,12 +102,12 @@ func (p *planner) addFile(name string, content []byte) {
 		} else if string(present) != string(content) {
 			continue
 		}
-		if candidate == beside {
-			p.change("Corf keeps its own %s, so nothing in %s is in effect: merge the two, or rename that", name, beside)
+		if candidate == imported {
+			p.change("Corf keeps its own %s, so nothing in %s is in effect: merge the two, or rename that", name, imported)
 		}
 		return
 	}
-	p.leave(name, fmt.Sprintf("Corf has its own, and a different %s: remove that, and import again", beside))
+	p.leave(name, fmt.Sprintf("Corf has its own, and a different %s: remove that, and import again", imported))
 }
 
 // current returns Corf's own config, if it has one that loads.

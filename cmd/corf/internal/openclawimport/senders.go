@@ -67,13 +67,13 @@ var (
 	phoneNumber  = lazy.Regexp(`^\+?\d[\d ()-]*$`)
 	nonDigits    = lazy.Regexp(`\D`)
 	// senderForms matches each service's ids, other than phone numbers.
-	senderForms = map[string]*regexp.Regexp{
-		"telegram": regexp.MustCompile(`^\d+$`),
-		"discord":  regexp.MustCompile(`^\d+$`),
-		"slack":    regexp.MustCompile(`^[UW][A-Z\d]+$`),
-		"whatsapp": regexp.MustCompile(`^\d+@lid$`),
-		"signal":   regexp.MustCompile(`^[\da-f]{8}-[\da-f-]{27}$`),
-		"imessage": regexp.MustCompile(`^[^@:\s]+@[^@\s]+$`),
+	senderForms = map[string]func() *regexp.Regexp{
+		"telegram": lazy.Regexp(`^\d+$`),
+		"discord":  lazy.Regexp(`^\d+$`),
+		"slack":    lazy.Regexp(`^[UW][A-Z\d]+$`),
+		"whatsapp": lazy.Regexp(`^\d+@lid$`),
+		"signal":   lazy.Regexp(`^[\da-f]{8}-[\da-f-]{27}$`),
+		"imessage": lazy.Regexp(`^[^@:\s]+@[^@\s]+$`),
 	}
 )
 
@@ -92,7 +92,7 @@ func senderID(channel, written string) string {
 			return "+" + nonDigits().ReplaceAllString(id, "")
 		}
 	}
-	return senderForms[service].FindString(id)
+	return senderForms[service]().FindString(id)
 }
 
 // pairedSenders returns the senders who were approved for an account by a pairing code.
