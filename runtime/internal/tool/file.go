@@ -7,9 +7,9 @@ import (
 	"io"
 	"io/fs"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
+	"golang.org/x/text/encoding"
 
 	"github.com/corf-dev/corf/internal/secret"
 	"github.com/corf-dev/corf/internal/text"
@@ -91,6 +91,8 @@ func (s sandboxed) withFile(ctx context.Context, call Call, args fileArgs, use f
 type textFile struct {
 	text string
 	mode fs.FileMode
+	// encoding, if set, is how the text is stored.
+	encoding encoding.Encoding
 }
 
 func (f files) read(ctx context.Context, path string) (textFile, error) {
@@ -103,11 +105,17 @@ func (f files) read(ctx context.Context, path string) (textFile, error) {
 		return textFile{}, fmt.Errorf("%s is over %d MiB: change it with a command", path, maxEditable>>20)
 	}
 	content, err := io.ReadAll(file)
-	return textFile{string(content), info.Mode}, err
+	decoded, stored := decodeUTF16(string(content))
+	return textFile{decoded, info.Mode, stored}, err
 }
 
-func (f files) write(ctx context.Context, path string, file textFile) error {
+func (f files) write(ctx context.Context, path string, file textFile) (err error) {
 	diff := f.diffTo(ctx, path, file.text)
+	if file.encoding != nil {
+		if file.text, err = file.encoding.NewEncoder().String(file.text); err != nil {
+			return err
+		}
+	}
 	if err := f.WriteFile(ctx, path, file.mode, strings.NewReader(file.text), int64(len(file.text))); err != nil {
 		return err
 	}
@@ -146,14 +154,3 @@ func (s sandboxed) writeTool() Tool {
 		})
 	})
 }
-
-// checkEncoding refuses a change that could damage a file that is not UTF-8.
-// A change in ASCII is safe, except in binary files and UTF-16, which have NUL bytes.
-func checkEncoding(content, change string) error {
-	if strings.Contains(content, "\x00") || !utf8.ValidString(content) && utf8.RuneCountInString(change) != len(change) {
-		return errNotUTF8
-	}
-	return nil
-}
-
-var errNotUTF8 = errors.New("the file is not UTF-8 text, and this change could damage it. " + howToConvert)

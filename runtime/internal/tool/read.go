@@ -45,7 +45,7 @@ func (s sandboxed) readTool() Tool {
 				return Result{}, err
 			}
 			defer file.Close()
-			reader := bufio.NewReaderSize(file, maxContent)
+			reader := bufio.NewReaderSize(decodeMarked(file), maxContent)
 			start, _ := reader.Peek(512)
 			switch kind, isPicture := picture.Kind(start); {
 			case isPicture:

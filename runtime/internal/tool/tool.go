@@ -185,9 +185,6 @@ func (s Set) Run(ctx context.Context, call Call, name string, arguments []byte) 
 	return result
 }
 
-const howToConvert = "If it is text in another encoding, such as WINDOWS-1252, WINDOWS-1251, SHIFT_JIS or UTF-16, " +
-	"see which one gives sensible words with: iconv -f ENCODING -t UTF-8 FILE"
-
 // clean replaces the bytes that some providers refuse.
 func clean(output string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(output, "?"), "\x00", "?")
