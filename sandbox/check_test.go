@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
+	"net"
 	"sync/atomic"
 	"testing"
 
@@ -50,4 +52,32 @@ func TestUploadToAGuestThatHangsNamesTheCause(t *testing.T) {
 			testenv.Equal(t, errors.Is(err, sandbox.ErrUnresponsive), true)
 		})
 	}
+}
+
+// unplugged is a back end whose engine's socket goes missing after the first dial.
+type unplugged struct {
+	sandbox.Backend
+	stream io.Closer
+}
+
+func (b *unplugged) Dial(ctx context.Context, name string) (io.ReadWriteCloser, error) {
+	if b.stream != nil {
+		return net.Dial("unix", "no-engine.sock")
+	}
+	stream, err := b.Backend.Dial(ctx, name)
+	b.stream = stream
+	return stream, err
+}
+
+func TestMissingEngineIsNotTakenForAnUnknownCommand(t *testing.T) {
+	t.Parallel()
+	dir := boxes.Dir(t)
+	backend := &unplugged{Backend: boxes.Bwrap(t, dir)}
+	box := boxes.New(t, dir, backend)
+	process, err := box.Start(t.Context(), sandbox.Command{ID: "known", Argv: sandbox.Bash("true")})
+	testenv.Must(t, err)
+	backend.stream.Close()
+	_, err = process.Status(t.Context())
+	testenv.Fails(t, err, "no-engine.sock")
+	testenv.Equal(t, errors.Is(err, fs.ErrNotExist), false)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"sync"
 	"time"
@@ -160,6 +161,10 @@ func (s *Sandbox) connect(ctx context.Context) (*yamux.Session, error) {
 func (s *Sandbox) dial(ctx context.Context) (*yamux.Session, wire.Welcome, error) {
 	name := s.Lease().Name
 	conn, err := s.currentBackend().Dial(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		// An engine's socket that is missing must not pass for the guest's answer that a file or a command is.
+		err = errors.New(err.Error())
+	}
 	if err != nil {
 		return nil, wire.Welcome{}, cmp.Or(context.Cause(ctx), err)
 	}

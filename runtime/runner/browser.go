@@ -46,7 +46,7 @@ func (r *Runner) Browse(ctx context.Context, place Place, action browser.Request
 // MayHaveBrowsed is like [Runner.MayHaveActed], for the session's browser.
 func (r *Runner) MayHaveBrowsed(place Place, stored time.Time) bool {
 	b, err := r.browsing(place)
-	return !stored.IsZero() && (err != nil || r.peek(b.own) != nil || r.mayHaveLost(b.own, stored))
+	return !stored.IsZero() && (err != nil || r.mayHaveHadSandbox(b.own, stored))
 }
 
 // Glance returns what a session's browser is showing, which is nothing if none runs.

@@ -53,7 +53,7 @@ func (r *Runner) Send(ctx context.Context, device Device, spec CommandSpec, comm
 		return nil, err
 	}
 	payload, err := device.Invoke(ctx, command.Command, command.Params, spec.Timeout)
-	r.recordDeviceResult(spec, "ok", err)
+	r.recordCallResult(spec, "ok", err)
 	return payload, err
 }
 
@@ -84,7 +84,7 @@ func (r *Runner) RunOn(ctx context.Context, device Device, spec CommandSpec) (js
 	process := spec.process(script, nil)
 	process.Argv[0] = bash
 	payload, outcome, err := device.Run(ctx, process)
-	r.recordDeviceResult(spec, outcome, err)
+	r.recordCallResult(spec, outcome, err)
 	return payload, err
 }
 
@@ -103,7 +103,8 @@ func deviceMachine(device Device, home string) machine {
 	}}
 }
 
-func (r *Runner) recordDeviceResult(spec CommandSpec, outcome string, err error) {
+// recordCallResult audits the end of a call to a device or an MCP server.
+func (r *Runner) recordCallResult(spec CommandSpec, outcome string, err error) {
 	event := audit.Event{Kind: audit.Exit, ID: spec.ID, Outcome: outcome}
 	if err != nil {
 		event.Outcome, event.Detail = "failed", err.Error()

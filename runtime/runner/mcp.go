@@ -98,7 +98,7 @@ func (r *Runner) CallTool(ctx context.Context, spec CommandSpec, call ToolCall, 
 		return err
 	}
 	outcome, err := perform()
-	r.recordDeviceResult(spec, outcome, err)
+	r.recordCallResult(spec, outcome, err)
 	return err
 }
 

@@ -17,21 +17,20 @@ import (
 var ErrInterrupted = errors.New("interrupted: the gateway restarted, and this call may or may not have taken effect; check before you repeat it")
 
 var (
-	errNeverStarted = errors.New("the command never started")
-	// errJustLost means that a sandbox ended while it was asked for a command. Its lease has not ended yet, so the manager knows of no loss.
-	errJustLost = errors.New("it ended just now")
+	errNeverStarted   = errors.New("the command never started")
+	errUnknownCommand = errors.New("the guest does not know the command")
 )
 
 // resume returns the command if an earlier gateway started it, and errNeverStarted if none can have.
 func (r *Runner) resume(ctx context.Context, s site, spec CommandSpec) (*Command, error) {
-	if !r.MayHaveSent(spec) || !r.audit.MayHaveStarted(spec.ID, spec.Stored) {
+	if !r.MayHaveSent(spec) || !r.audit.MayHaveStarted(spec.ID, spec.Stored) || !r.mayHaveHadSandbox(s, spec.Stored) {
 		return nil, errNeverStarted
 	}
 	command, err := r.adopt(ctx, s, spec, maxPatience)
 	switch {
 	case err == nil:
 		return command, nil
-	case errors.Is(err, sandbox.ErrGone) && !errors.Is(err, errJustLost) && !r.mayHaveLost(s, spec.Stored):
+	case errors.Is(err, errUnknownCommand) && !r.mayHaveLost(s, spec.Stored):
 		return nil, errNeverStarted // a guest remembers each command until it is told to forget it
 	case errors.Is(err, sandbox.ErrUnresponsive):
 		return nil, fmt.Errorf("%w\n%w", ErrInterrupted, err)
@@ -48,7 +47,12 @@ func (r *Runner) MayHaveSent(spec CommandSpec) bool {
 // that it stored at the given time. That is false if the time is zero, or if the place has had no sandbox since.
 func (r *Runner) MayHaveActed(place Place, stored time.Time) bool {
 	s, err := r.resolve(place, principal.Observe)
-	return !stored.IsZero() && (err != nil || r.peek(s) != nil || r.mayHaveLost(s, stored))
+	return !stored.IsZero() && (err != nil || r.mayHaveHadSandbox(s, stored))
+}
+
+// mayHaveHadSandbox reports whether a site has a sandbox, or may have had one since a time.
+func (r *Runner) mayHaveHadSandbox(s site, since time.Time) bool {
+	return r.peek(s) != nil || r.mayHaveLost(s, since)
 }
 
 // mayHaveLost reports whether a site may have had a sandbox since a time, other than the one that it has now.
@@ -89,9 +93,14 @@ func (r *Runner) Adopt(ctx context.Context, place Place, id string) (*Command, e
 	} else if err != nil {
 		return nil, err
 	}
-	return r.adopt(ctx, s, CommandSpec{ID: id, Endless: true}, quickAnswer)
+	command, err := r.adopt(ctx, s, CommandSpec{ID: id, Endless: true}, quickAnswer)
+	if errors.Is(err, errUnknownCommand) {
+		return nil, sandbox.ErrGone
+	}
+	return command, err
 }
 
+// adopt fails with errUnknownCommand only if the site's guest has answered so.
 func (r *Runner) adopt(ctx context.Context, s site, spec CommandSpec, patience time.Duration) (*Command, error) {
 	ctx, stop := r.watchSite(ctx, s, patience)
 	defer stop()
@@ -103,11 +112,8 @@ func (r *Runner) adopt(ctx context.Context, s site, spec CommandSpec, patience t
 		return r.newCommand(s, box, spec), nil
 	}
 	box.Release()
-	switch {
-	case errors.Is(err, sandbox.ErrGone):
-		return nil, fmt.Errorf("%w (%w)", err, errJustLost)
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, sandbox.ErrGone
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errUnknownCommand
 	}
 	return nil, err
 }
