@@ -1,11 +1,13 @@
 package sandbox_test
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,4 +93,19 @@ func TestSandboxOutlivesItsLimits(t *testing.T) {
 		testenv.Must(t, process.Kill(t.Context()))
 		prints(t, box, "ls /tmp/kept", "/tmp/kept\n")
 	}
+}
+
+func TestContainerIsAskedOnceForAProgramOfItsImage(t *testing.T) {
+	t.Parallel()
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	containers := slices.DeleteFunc(slices.Clone(isolatedKinds), func(k kind) bool { return k.name == "bwrap" })
+	cases{"but each time for a link": func(t *testing.T, box *sandbox.Sandbox) {
+		for name, remembered := range map[string]bool{"cat": true, "sh": false} {
+			_, err := box.LookPath(t.Context(), name)
+			testenv.Must(t, err)
+			_, err = box.LookPath(over, name)
+			testenv.Equal(t, err == nil, remembered)
+		}
+	}}.run(t, containers)
 }

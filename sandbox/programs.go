@@ -32,7 +32,7 @@ func (s *Sandbox) LookPath(ctx context.Context, name string) (Program, error) {
 	return found.Program, err
 }
 
-// cacheProgram saves later scripts a round trip to the guest, which is slow for a pod.
+// cacheProgram saves later scripts a round trip to the guest.
 func (s *Sandbox) cacheProgram(name string, program Program) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -11,9 +11,8 @@ import (
 
 func (s *server) findProgram(name string) (wire.Found, error) {
 	program, err := lookPath(name)
-	// Elsewhere a read-only folder may be the machine's own, which its owner changes.
-	inImage := s.isolated && s.welcome.RemoteWorkspace
-	return wire.Found{Program: program, Fixed: err == nil && inImage && isFixed(name, program)}, err
+	// Outside a container, a read-only folder may be the machine's own, which its owner changes.
+	return wire.Found{Program: program, Fixed: err == nil && s.inContainer && isFixed(name, program)}, err
 }
 
 func lookPath(name string) (wire.Program, error) {

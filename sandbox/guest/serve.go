@@ -23,16 +23,17 @@ import (
 )
 
 type server struct {
-	secretHash string
-	welcome    wire.Welcome
-	outputDir  string
-	isolated   bool
-	user       owner.User // set if the guest started as root
-	reaper     *kernel.Reaper
-	handlers   map[string]handler
-	trees      sync.Map      // maps a path to its *filetree.Directory
-	disk       *disk.Watcher // nil without isolation
-	resolver   resolver.Resolver
+	secretHash  string
+	welcome     wire.Welcome
+	outputDir   string
+	isolated    bool
+	inContainer bool
+	user        owner.User // set if the guest started as root
+	reaper      *kernel.Reaper
+	handlers    map[string]handler
+	trees       sync.Map      // maps a path to its *filetree.Directory
+	disk        *disk.Watcher // nil without isolation
+	resolver    resolver.Resolver
 	// interceptor is nil where only the proxy leads out.
 	interceptor *kernel.Interceptor
 
@@ -62,10 +63,11 @@ func Serve(args []string) error {
 		welcome: wire.Welcome{
 			Workspace: options.Workspace, Home: os.Getenv("HOME"), Guest: self, RemoteWorkspace: options.RemoteWorkspace, Root: options.Root,
 		},
-		outputDir:  options.OutputDir,
-		isolated:   options.Isolated,
-		standalone: options.Standalone,
-		processes:  map[string]*process{},
+		outputDir:   options.OutputDir,
+		isolated:    options.Isolated,
+		inContainer: options.Socket == guestcmd.Socket,
+		standalone:  options.Standalone,
+		processes:   map[string]*process{},
 	}
 	if err := s.becomeUser(options.User); err != nil {
 		return err

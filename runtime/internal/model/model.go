@@ -55,7 +55,10 @@ type Client struct {
 
 // NewClient returns a client for the providers in config.
 func NewClient(config func() *config.Config) *Client {
-	return &Client{config: config, http: http.DefaultClient, tracker: newTracker()}
+	// By default only two connections to a server are kept, and all further sessions would dial for each request.
+	pool := http.DefaultTransport.(*http.Transport).Clone()
+	pool.MaxIdleConnsPerHost = pool.MaxIdleConns
+	return &Client{config: config, http: &http.Client{Transport: pool}, tracker: newTracker()}
 }
 
 // Window returns how many tokens a prompt may have. It can shrink after [ErrOverflow],
