@@ -48,7 +48,7 @@ func (t *turn) compact(ctx context.Context, focus string) error {
 	}
 	// The summary is made from the messages as they were, not as they were pruned.
 	earlier, entries := t.transcript.Context()
-	summary, spent, err := t.summarise(ctx, earlier, entries[:cut], focus)
+	summary, spent, err := t.summarize(ctx, earlier, entries[:cut], focus)
 	if err != nil {
 		return err
 	}
@@ -93,8 +93,8 @@ func (t *turn) saveNotes(ctx context.Context, v view) error {
 	return nil
 }
 
-// summarise extends an earlier summary by entries, piece by piece if they do not fit the window at once.
-func (t *turn) summarise(ctx context.Context, summary string, entries []transcript.Entry, focus string) (_ string, spent transcript.Usage, err error) {
+// summarize extends an earlier summary by entries, piece by piece if they do not fit the window at once.
+func (t *turn) summarize(ctx context.Context, summary string, entries []transcript.Entry, focus string) (_ string, spent transcript.Usage, err error) {
 	request := t.bareRequest()
 	request.System, request.Meter.Purpose = summaryPrompt, usage.Summary
 	if focus != "" {

@@ -59,7 +59,7 @@ func (t *turn) saveSummary(ctx context.Context) (saved string, err error) {
 	if len(entries) == 0 {
 		return "", nil
 	}
-	summary, _, err := t.summarise(ctx, earlier, entries, "")
+	summary, _, err := t.summarize(ctx, earlier, entries, "")
 	if err != nil {
 		summary = strings.TrimSpace(earlier + "\n\nIts end:\n" + text.Tail(window.Render(entries), 16<<10))
 	}

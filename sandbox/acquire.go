@@ -120,9 +120,6 @@ func (m *Manager) takeSpareOrCreate(ctx context.Context, claim Claim) (*Sandbox,
 		m.abandon(ctx, s)
 	}
 	metrics.PoolRequests.Count("miss")
-	if claim.Progress == nil {
-		claim.Progress = func(string) {} // a nil Progress would mark the sandbox as a spare
-	}
 	return m.create(ctx, claim)
 }
 

@@ -3,11 +3,9 @@ package sandbox
 import (
 	"archive/tar"
 	"context"
-	"fmt"
 	"io"
 	"io/fs"
 	"path"
-	"slices"
 
 	"github.com/corf-dev/corf/internal/archive"
 	"github.com/corf-dev/corf/sandbox/internal/wire"
@@ -61,17 +59,6 @@ func (s *Sandbox) Unpack(ctx context.Context, dir string, r io.Reader) error {
 	}
 	opened.Conn.Close() // a stream closes only for writing
 	return s.explain(ctx, wire.CopyOutput(io.Discard, opened))
-}
-
-func (s *Sandbox) guestHas(capability string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Contains(s.welcome.Capabilities, capability)
-}
-
-// tooOld returns the error for a guest that lacks a capability.
-func (s *Sandbox) tooOld(capability string) error {
-	return fmt.Errorf("this sandbox is from an older Corf, which lacks %q: replace it with `corf sandbox rm %s`", capability, s.Lease().Name)
 }
 
 // packFileByFile writes the directory top/name, for a guest that cannot pack.

@@ -3,8 +3,10 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -88,6 +90,15 @@ func call[In, Out any](ctx context.Context, s *Sandbox, op wire.Op[In, Out], in 
 	return out, err
 }
 
+// callOnce is like call, for an operation that would fail if it were repeated.
+func callOnce[In, Out any](ctx context.Context, s *Sandbox, op wire.Op[In, Out], in In) (Out, error) {
+	opened, out, err := open(ctx, s, op, in, nil)
+	if err == nil {
+		opened.Close()
+	}
+	return out, err
+}
+
 const maxRetries = 2
 
 var retryDelay = backoff.Policy{Min: 80 * time.Millisecond, Max: time.Second}
@@ -110,4 +121,15 @@ func isBrokenStream(ctx context.Context, err error) bool {
 	_, answered := errors.AsType[*wire.Error](err)
 	final := answered || errors.Is(err, ErrGone) || errors.Is(err, errClosed) || errors.Is(err, ErrUnresponsive)
 	return err != nil && !final && ctx.Err() == nil
+}
+
+func (s *Sandbox) guestHas(capability string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Contains(s.welcome.Capabilities, capability)
+}
+
+// tooOld returns the error for a guest that lacks a capability.
+func (s *Sandbox) tooOld(capability string) error {
+	return fmt.Errorf("this sandbox is from an older Corf, which lacks %q: replace it with `corf sandbox rm %s`", capability, s.Lease().Name)
 }

@@ -20,6 +20,9 @@ func (m *Manager) create(ctx context.Context, claim Claim) (*Sandbox, error) {
 	if !ok {
 		return nil, fmt.Errorf("target %q was removed", claim.Target)
 	}
+	if claim.Session != "" && claim.Progress == nil {
+		claim.Progress = func(string) {} // a nil Progress would mark the sandbox as a spare
+	}
 	name := m.namePrefix() + strings.ToLower(rand.Text()[:10])
 	booting, stopBoot := context.WithCancelCause(ctx)
 	defer stopBoot(nil)

@@ -32,9 +32,6 @@ func (m *Manager) AddPackages(ctx context.Context, claim Claim, packages []strin
 	// Until it has the files, the successor is leased under another name, so that nobody else takes it.
 	session := claim.Session
 	claim.Session, claim.packages = session+" (successor)", packages
-	if claim.Progress == nil {
-		claim.Progress = func(string) {} // a nil Progress would mark the sandbox as a spare
-	}
 	successor, err := m.create(ctx, claim)
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ func (m *Manager) WorkspaceSize(ctx context.Context, w Workspace, target string)
 	if !remote {
 		return w.Size(ctx)
 	}
-	s, err := m.create(ctx, Claim{Session: w.ID() + " (measure)", Target: target, Workspace: w.Dir, Private: true, Progress: func(string) {}})
+	s, err := m.create(ctx, Claim{Session: w.ID() + " (measure)", Target: target, Workspace: w.Dir, Private: true})
 	if err != nil {
 		return 0, err
 	}

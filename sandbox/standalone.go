@@ -56,11 +56,6 @@ func (s *Sandbox) KillAll(ctx context.Context) error {
 	return err
 }
 
-// Measure returns what the sandbox's processes use.
-func (s *Sandbox) Measure(ctx context.Context) (Usage, error) {
-	return call(ctx, s, wire.Measure, wire.None{})
-}
-
 // Describe passes a file's entry to receive or, if depth is not 0, that many levels of entries below a directory.
 // Like the other methods that take a [Path], it needs a standalone sandbox.
 func (s *Sandbox) Describe(ctx context.Context, path Path, depth int, receive func(Entry) error) error {
@@ -132,15 +127,6 @@ func (s *Sandbox) CreateDir(ctx context.Context, path Path) (Entry, error) {
 // Move renames a file or a directory.
 func (s *Sandbox) Move(ctx context.Context, from Path, to string) (Entry, error) {
 	return callOnce(ctx, s, wire.Move, wire.MoveArgs{Path: from, To: to})
-}
-
-// callOnce is like call, for an operation that would fail if it were repeated.
-func callOnce[In, Out any](ctx context.Context, s *Sandbox, op wire.Op[In, Out], in In) (Out, error) {
-	opened, out, err := open(ctx, s, op, in, nil)
-	if err == nil {
-		opened.Close()
-	}
-	return out, err
 }
 
 // RemoveAll removes a file, or a directory with all in it. It succeeds if there is none.

@@ -17,7 +17,7 @@ func (m *Manager) Usage(ctx context.Context) map[Lease]Usage {
 	all := map[Lease]Usage{}
 	for _, s := range m.matching(func(s *Sandbox) bool { return isReady(s) && !s.standalone }) {
 		asking.Go(func() {
-			if usage, err := call(ctx, s, wire.Measure, wire.None{}); err == nil {
+			if usage, err := s.Measure(ctx); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
 				all[s.Lease()] = usage
@@ -26,4 +26,9 @@ func (m *Manager) Usage(ctx context.Context) map[Lease]Usage {
 	}
 	asking.Wait()
 	return all
+}
+
+// Measure returns what the sandbox's processes use.
+func (s *Sandbox) Measure(ctx context.Context) (Usage, error) {
+	return call(ctx, s, wire.Measure, wire.None{})
 }

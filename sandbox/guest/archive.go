@@ -3,6 +3,7 @@ package guest
 import (
 	"bufio"
 	"cmp"
+	"io"
 	"net"
 	"os"
 
@@ -19,12 +20,7 @@ func (s *server) pack(stream net.Conn, path string) error {
 		return err
 	}
 	defer dir.Close()
-	if wire.Reply(stream, wire.None{}, nil) != nil {
-		return nil
-	}
-	whenReaderLeaves(stream, func() {})
-	output := bufio.NewWriterSize(wire.OutputWriter(stream), archiveBuffer)
-	return wire.Reply(stream, wire.None{}, cmp.Or(archive.Pack(output, dir, archive.All), output.Flush()))
+	return sendOutput(stream, func(w io.Writer) error { return archive.Pack(w, dir, archive.All) })
 }
 
 func (s *server) unpack(stream net.Conn, path string) error {

@@ -1,6 +1,8 @@
 package guest
 
 import (
+	"bufio"
+	"cmp"
 	"io"
 	"net"
 	"time"
@@ -69,4 +71,22 @@ func whenReaderLeaves(stream net.Conn, then func()) {
 		_ = stream.SetWriteDeadline(time.Now())
 		then()
 	}()
+}
+
+// sendOutput replies, has write fill output frames, and replies again with its error.
+func sendOutput(stream net.Conn, write func(io.Writer) error) error {
+	if wire.Reply(stream, wire.None{}, nil) != nil {
+		return nil
+	}
+	whenReaderLeaves(stream, func() {})
+	output := bufio.NewWriterSize(wire.OutputWriter(stream), archiveBuffer)
+	return wire.Reply(stream, wire.None{}, cmp.Or(write(output), output.Flush()))
+}
+
+// receiveOutput passes the output frames that follow to read, and replies with its error. A failure is reported
+// at once, and the rest is discarded.
+func receiveOutput(stream net.Conn, read func(io.Reader) error) error {
+	err := wire.Reply(stream, wire.None{}, read(wire.OutputReader(stream)))
+	discard(stream)
+	return err
 }

@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -118,24 +117,6 @@ func (s *server) pause(paused bool) (wire.None, error) {
 		s.pauser.Resume()
 	}
 	return wire.None{}, nil
-}
-
-// sendOutput replies, has write fill output frames, and replies again with its error.
-func sendOutput(stream net.Conn, write func(io.Writer) error) error {
-	if wire.Reply(stream, wire.None{}, nil) != nil {
-		return nil
-	}
-	whenReaderLeaves(stream, func() {})
-	output := bufio.NewWriterSize(wire.OutputWriter(stream), archiveBuffer)
-	return wire.Reply(stream, wire.None{}, cmp.Or(write(output), output.Flush()))
-}
-
-// receiveOutput passes the output frames that follow to read, and replies with its error. A failure is reported
-// at once, and the rest is discarded.
-func receiveOutput(stream net.Conn, read func(io.Reader) error) error {
-	err := wire.Reply(stream, wire.None{}, read(wire.OutputReader(stream)))
-	discard(stream)
-	return err
 }
 
 func describeFiles(stream net.Conn, args wire.DescribeArgs) error {

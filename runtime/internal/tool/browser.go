@@ -40,7 +40,7 @@ func (s sandboxed) browse(ctx context.Context, call Call, arguments []byte) (Res
 	}
 	for _, refusal := range done.Refusals {
 		if err == nil || !strings.Contains(err.Error(), refusal) {
-			result.Text = joinLines(result.Text, "[Network: "+refusal+"]")
+			result.Text = joinLines(result.Text, describeRefusals(refusal))
 		}
 	}
 	// An app in the sandbox may show the secrets that its command was given.
