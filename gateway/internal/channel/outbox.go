@@ -162,11 +162,25 @@ func (o *outbox) next(ctx context.Context, channel string) *queueEntry {
 	return nil
 }
 
+// saveProgress stores a message of which more has been sent, and reports false if it was dropped meanwhile.
+func (o *outbox) saveProgress(e *queueEntry, m outboxMessage) (queued bool, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !slices.Contains(o.waiting, e) {
+		return false, nil
+	}
+	return true, store.Save(e.path, m)
+}
+
 // finish removes a message from the queue. If it was not sent, its file is kept with the suffix ".failed".
 func (o *outbox) finish(e *queueEntry, sent bool) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.waiting = slices.DeleteFunc(o.waiting, func(other *queueEntry) bool { return other == e })
+	i := slices.Index(o.waiting, e)
+	if i < 0 {
+		return nil // it was dropped while it was being sent
+	}
+	o.waiting = slices.Delete(o.waiting, i, i+1)
 	// add has recorded the id already, unless a crash or a full disk stopped it.
 	err := o.remember(e.id)
 	if sent {

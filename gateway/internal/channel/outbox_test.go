@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/corf-dev/corf/gateway/internal/channel/markup"
+	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/internal/testenv"
 )
 
@@ -37,7 +40,7 @@ func TestRestartNeitherRepeatsNorReordersParts(t *testing.T) {
 		for _, text := range []string{"aaaa\nbbbb", "cccc\ndddd"} {
 			testenv.Must(t, o.add(outboxMessage{ID: text, Route: route{Channel: "test"}, Text: text}))
 		}
-		for l := (&link{name: "test", adapter: service}); o.count("test") > 0; {
+		for l := (&link{hub: &Hub{outbox: o}, name: "test", adapter: service}); o.count("test") > 0; {
 			e := o.next(t.Context(), "test")
 			if l.post(t.Context(), e) != nil {
 				break
@@ -46,4 +49,34 @@ func TestRestartNeitherRepeatsNorReordersParts(t *testing.T) {
 		}
 	}
 	testenv.Equal(t, fmt.Sprint(service.sent), "[aaaa bbbb cccc dddd]")
+}
+
+// droppingAdapter calls drop during each send.
+type droppingAdapter struct {
+	failingAdapter
+	drop func()
+}
+
+func (a *droppingAdapter) Send(ctx context.Context, m Outgoing) error {
+	a.drop()
+	return a.failingAdapter.Send(ctx, m)
+}
+
+func TestReplyThatIsDroppedMidwayStopsAndStaysGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := state.Dir(t.TempDir())
+		h, err := Open(Options{Dir: dir})
+		testenv.Must(t, err)
+		testenv.Must(t, h.outbox.add(outboxMessage{ID: "1", Route: route{Channel: "test"}, Text: "aaaa\nbbbb\ncccc"}))
+		service := &droppingAdapter{failingAdapter{limit: 2}, func() { testenv.Must(t, h.outbox.drop(func(route) bool { return true })) }}
+		l := &link{hub: h, name: "test", adapter: service}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		l.drain(ctx)
+		testenv.Equal(t, fmt.Sprint(service.sent, l.status.LastError), "[aaaa]")
+
+		restarted, err := Open(Options{Dir: dir})
+		testenv.Must(t, err)
+		testenv.Equal(t, restarted.outbox.count("test"), 0)
+	})
 }

@@ -81,7 +81,7 @@ func (l *link) post(ctx context.Context, e *queueEntry) error {
 		stored.Sent, e.unanswered = stored.Sent+1, 0
 		if stored.Sent == len(messages) {
 			return nil
-		} else if err := store.Save(e.path, stored); err != nil {
+		} else if queued, err := l.hub.outbox.saveProgress(e, stored); !queued || err != nil {
 			return err
 		}
 	}
