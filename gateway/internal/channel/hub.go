@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/corf-dev/corf/gateway/api"
+	"github.com/corf-dev/corf/internal/keylock"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/runtime"
 	"github.com/corf-dev/corf/runtime/approval"
@@ -38,9 +39,10 @@ type Hub struct {
 	visitors *visitors
 	outbox   *outbox
 
-	ctx  context.Context
-	stop context.CancelFunc
-	work sync.WaitGroup
+	ctx     context.Context
+	stop    context.CancelFunc
+	work    sync.WaitGroup
+	running keylock.Map[string] // held, by a channel's name, while its loops run
 
 	mu     sync.Mutex
 	links  map[string]*link
@@ -67,11 +69,10 @@ func (h *Hub) Close() {
 
 // Sync applies the config: it connects new channels, reconnects changed ones, and disconnects removed ones.
 func (h *Hub) Sync() {
-	wanted := h.options.Config().Channels.Configured()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	before := maps.Clone(h.links)
-	for name, l := range before {
+	wanted := h.options.Config().Channels.Configured()
+	for name, l := range h.links {
 		if !reflect.DeepEqual(l.settings, wanted[name]) {
 			l.stop()
 			delete(h.links, name)
@@ -79,13 +80,13 @@ func (h *Hub) Sync() {
 	}
 	for name, settings := range wanted {
 		if h.links[name] == nil && h.ctx.Err() == nil {
-			h.links[name] = h.connect(name, settings, before[name])
+			h.links[name] = h.connect(name, settings)
 		}
 	}
 }
 
-// connect starts a channel's loops for receiving and sending. They wait until those of the earlier link have ended.
-func (h *Hub) connect(name string, settings config.Channel, earlier *link) *link {
+// connect starts a channel's loops for receiving and sending, once those of any earlier link with its name have ended.
+func (h *Hub) connect(name string, settings config.Channel) *link {
 	ctx, stop := context.WithCancel(h.ctx)
 	l := &link{hub: h, name: name, settings: settings, stop: stop, status: api.Channel{Name: name, State: "connecting"}}
 	service, account := config.SplitChannelName(name)
@@ -99,16 +100,17 @@ func (h *Hub) connect(name string, settings config.Channel, earlier *link) *link
 		return l
 	}
 	l.adapter = adapter
-	for _, loop := range []func(context.Context){l.receive, l.drain} {
-		l.ended.Add(1)
-		h.work.Go(func() {
-			defer l.ended.Done()
-			if earlier != nil {
-				earlier.ended.Wait()
-			}
-			loop(ctx)
-		})
-	}
+	h.work.Go(func() {
+		unlock, err := h.running.Lock(ctx, name)
+		if err != nil {
+			return
+		}
+		defer unlock()
+		var sending sync.WaitGroup
+		sending.Go(func() { l.drain(ctx) })
+		l.receive(ctx)
+		sending.Wait()
+	})
 	return l
 }
 

@@ -26,7 +26,6 @@ type link struct {
 	settings config.Channel
 	adapter  Adapter // nil if the settings are invalid
 	stop     context.CancelFunc
-	ended    sync.WaitGroup
 	history  history
 
 	mu     sync.Mutex
