@@ -141,6 +141,22 @@ func TestARunThatStopEndsIsRecordedAsStopped(t *testing.T) {
 	testenv.Equal(t, job.State.LastError, "")
 }
 
+func TestEditDoesNotRepeatAOneTimeJobThatIsRunning(t *testing.T) {
+	release := make(chan struct{})
+	c := start(t, "", func(r fakemodel.Request) fakemodel.Answer {
+		<-release
+		return echo(r)
+	})
+	job := c.add(`{"schedule": {"at": "in 1h"}, "payload": {"text": "pay"}}`)
+	c.Tick(time.Now().Add(2 * time.Hour))
+	_, err := c.Update(job.ID, []byte(`{"name": "renamed"}`))
+	close(release)
+	c.work.Wait()
+	c.after(3 * time.Hour)
+	testenv.Equal(t, c.history(job.ID), "ok pay; ")
+	testenv.Fails(t, err, "has passed")
+}
+
 func TestFailuresBackOff(t *testing.T) {
 	c := start(t, "", echo)
 	often, once := c.add(`{"schedule": {"every": "1s"}, "payload": {"message": "fail"}}`), c.add(`{"schedule": {"at": "+1s"}, "payload": {"text": "fail"}}`)

@@ -50,8 +50,8 @@ func (s *Scheduler) prepare(job *api.CronJob, now time.Time) (err error) {
 	}
 
 	next := job.Schedule.Next(now)
-	if once {
-		next = job.Schedule.Next(now.Add(-justNow))
+	if once { // a run that is under way has used up any time before its start
+		next = job.Schedule.Next(time.UnixMilli(max(now.Add(-justNow).UnixMilli(), job.State.RunningAtMs)))
 	}
 	setNextRun(job, next)
 	switch {
