@@ -23,8 +23,8 @@ type account struct {
 	byRequest map[string]*Sandbox // by the idempotency key of their creation
 	memory    int64
 
-	mu      sync.Mutex
-	catalog *catalog // nil until it is needed
+	mu      sync.Mutex              // held while the catalog is opened or closed
+	catalog atomic.Pointer[catalog] // nil until it is needed
 }
 
 func (f *Fleet) accountOf(key apikey.Key) *account {
@@ -38,13 +38,17 @@ func (f *Fleet) accountOf(key apikey.Key) *account {
 	return f.accounts[key.ID]
 }
 
+func keyEnded(key apikey.Key) error {
+	return Refuse(ErrForbidden, "the key %s was removed, or the gateway is stopping", key.Name)
+}
+
 // admit adds a new sandbox, unless its key is at a limit. No other sandbox ever makes room for it.
 func (f *Fleet) admit(s *Sandbox) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch a := s.account; {
 	case a.ctx.Err() != nil:
-		return Refuse(ErrForbidden, "the key %s was removed, or the gateway is stopping", s.key.Name)
+		return keyEnded(s.key)
 	case len(a.sandboxes) >= s.key.Sandboxes:
 		return Refuse(ErrLimit, "the key %s has reached its limit of %d sandboxes, paused ones included: kill one", s.key.Name, s.key.Sandboxes)
 	case s.diskLeft() <= 0:

@@ -247,19 +247,12 @@ func (f *Fleet) templateForImage(image string) (template, ownImage string) {
 
 // finishBuild publishes the sandbox's files, if the start command works.
 func (s *Sandbox) finishBuild(ctx context.Context, b *Build, start Recipe) error {
-	c, err := s.fleet.catalogOf(ctx, s.key)
-	if err != nil {
-		return err
-	}
 	// The files are taken first, so that they hold no lock or pid file of the start command's.
-	defer c.files.Hold()()
-	r, err := s.capture(ctx, c)
-	if err != nil {
-		return err
-	}
-	r.Recipe.Start, r.Recipe.Ready = start.Start, start.Ready
-	if err := s.runStartCommand(ctx, r.Recipe); err != nil {
-		return err
-	}
-	return c.publish(ctx, b.Template.ID, b.ID, b.Tags, r.Recipe)
+	return s.capture(ctx, func(c *catalog, r Record) error {
+		r.Recipe.Start, r.Recipe.Ready = start.Start, start.Ready
+		if err := s.runStartCommand(ctx, r.Recipe); err != nil {
+			return err
+		}
+		return c.publish(ctx, b.Template.ID, b.ID, b.Tags, r.Recipe)
+	})
 }

@@ -6,9 +6,11 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +34,7 @@ type catalog struct {
 	index   *store.Document[catalogFile]
 	files   *checkpoint.Store
 	size    atomic.Int64 // its share of account.disk
+	pruned  atomic.Bool  // false while the store may hold files that no pin names
 }
 
 type catalogFile struct {
@@ -60,9 +63,9 @@ func (f *Fleet) catalogOf(ctx context.Context, key apikey.Key) (*catalog, error)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.ctx.Err() != nil {
-		return nil, Refuse(ErrForbidden, "the key %s was removed, or the gateway is stopping", key.Name)
-	} else if a.catalog != nil {
-		return a.catalog, nil
+		return nil, keyEnded(key)
+	} else if c := a.catalog.Load(); c != nil {
+		return c, nil
 	}
 	index, err := store.OpenDocument[catalogFile](filepath.Join(f.catalogDir(key.ID), "templates.json"), catalogVersion)
 	if err != nil {
@@ -72,17 +75,18 @@ func (f *Fleet) catalogOf(ctx context.Context, key apikey.Key) (*catalog, error)
 	if err != nil {
 		return nil, err
 	}
-	a.catalog = &catalog{key: key, account: a, index: index, files: files}
-	return a.catalog, a.catalog.measure(ctx)
+	c := &catalog{key: key, account: a, index: index, files: files}
+	a.catalog.Store(c)
+	return c, c.measure(ctx)
 }
 
 func (a *account) closeCatalog() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.catalog == nil {
-		return nil
+	if c := a.catalog.Load(); c != nil {
+		return c.files.Close()
 	}
-	return a.catalog.files.Close()
+	return nil
 }
 
 // adoptCatalogs counts each store towards its key's disk, and finishes the removal of keys that a crash cut short.
@@ -109,17 +113,60 @@ func (c *catalog) measure(ctx context.Context) error {
 	return err
 }
 
-// unpin frees the files that are kept under names. If the store is in use, the space is freed by the next call.
+// unpin frees the files that are kept under names.
 func (c *catalog) unpin(ctx context.Context, names ...string) error {
 	for _, name := range names {
 		if err := c.files.Pin(ctx, name, filetree.Node{}); err != nil {
 			return err
 		}
 	}
-	if err := c.files.Prune(ctx, time.Time{}, math.MaxInt64); err != nil && !errors.Is(err, checkpoint.ErrBusy) {
+	return c.prune(ctx)
+}
+
+// prune removes the files that no pin names. If the store is held, that is left to pruneCatalogs.
+func (c *catalog) prune(ctx context.Context) error {
+	c.pruned.Store(true)
+	if err := c.files.Prune(ctx, time.Time{}, math.MaxInt64); errors.Is(err, checkpoint.ErrBusy) {
+		c.pruned.Store(false)
+	} else if err != nil {
 		return err
 	}
 	return c.measure(ctx)
+}
+
+// pruneCatalogs frees what forks, failed snapshots and replaced tags have left in the keys' stores.
+func (f *Fleet) pruneCatalogs() {
+	f.mu.Lock()
+	accounts := slices.Collect(maps.Values(f.accounts))
+	f.mu.Unlock()
+	for _, a := range accounts {
+		if c := a.catalog.Load(); c != nil && !c.pruned.Load() {
+			if err := c.prune(a.ctx); err != nil && a.ctx.Err() == nil {
+				slog.Warn("cannot prune a key's snapshots", "key", c.key.Name, "error", err)
+			}
+		}
+	}
+}
+
+// capture stores the sandbox's files, and calls use with a record that names them. They are kept only if use pins them.
+func (s *Sandbox) capture(ctx context.Context, use func(*catalog, Record) error) error {
+	c, err := s.fleet.catalogOf(ctx, s.key)
+	if err != nil {
+		return err
+	}
+	defer c.files.Hold()()
+	var captured Record
+	err = s.change(ctx, func(r Record) (err error) {
+		if !r.Parked() {
+			r.Recipe.Files, err = s.saveFiles(ctx, c)
+		}
+		captured = r
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return use(c, captured)
 }
 
 // saveFiles stores the files in which the sandbox differs from its image. The caller has called Hold on the store.
@@ -134,6 +181,7 @@ func (s *Sandbox) saveFiles(ctx context.Context, c *catalog) (filetree.Node, err
 		return filetree.Node{}, err
 	}
 	defer archive.Close()
+	c.pruned.Store(false)
 	left := s.diskLeft()
 	node, err := c.files.SaveFile(ctx, &meter{archive, func(n int) error {
 		left -= int64(n)

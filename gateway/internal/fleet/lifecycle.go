@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/corf-dev/corf/gateway/internal/apikey"
-	"github.com/corf-dev/corf/internal/filetree"
 )
 
 // expireRetry is the wait after a sandbox could not be paused or removed at its deadline.
@@ -207,30 +206,11 @@ func (s *Sandbox) unpark(r Record, size Size, timeout time.Duration) error {
 
 // Fork makes count sandboxes that start with this one's files and settings. Each has its own result.
 func (s *Sandbox) Fork(ctx context.Context, count int, timeout time.Duration, each func(*Sandbox, error)) error {
-	c, err := s.fleet.catalogOf(ctx, s.key)
-	if err != nil {
-		return err
-	}
-	defer c.files.Hold()()
-	r, err := s.capture(ctx, c)
-	if err != nil {
-		return err
-	}
-	r.Timeout, r.Request = timeout, ""
-	for range count {
-		each(s.fleet.create(ctx, s.key, Size{}, nil, r))
-	}
-	return nil
-}
-
-// capture returns the sandbox's record with the files that it has now. The caller has called Hold on the store.
-func (s *Sandbox) capture(ctx context.Context, c *catalog) (captured Record, err error) {
-	err = s.change(ctx, func(r Record) (err error) {
-		if r.Recipe.Files == (filetree.Node{}) {
-			r.Recipe.Files, err = s.saveFiles(ctx, c)
+	return s.capture(ctx, func(_ *catalog, r Record) error {
+		r.Timeout, r.Request = timeout, ""
+		for range count {
+			each(s.fleet.create(ctx, s.key, Size{}, nil, r))
 		}
-		captured = r
-		return err
+		return nil
 	})
-	return captured, err
 }

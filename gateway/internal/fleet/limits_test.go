@@ -1,10 +1,14 @@
 package fleet
 
 import (
+	"crypto/rand"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
+	"time"
 
 	"github.com/corf-dev/corf/gateway/api"
 	"github.com/corf-dev/corf/gateway/internal/apikey"
@@ -84,4 +88,26 @@ func TestAnUploadThatIsDroppedMidwayFreesItsDisk(t *testing.T) {
 	}}
 	testenv.Fails(t, f.Upload(token, content), "build the template again")
 	testenv.Equal(t, f.accountOf(testKey).disk.Load(), 0)
+}
+
+func TestFilesThatNoTagNamesStopCountingAsDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const size = 1 << 20
+		f, ctx := withoutRunner(t), t.Context()
+		c, err := f.catalogOf(ctx, testKey)
+		testenv.Must(t, err)
+		defer c.files.Close()
+		template, err := f.ensureTemplate(c, "app", "")
+		testenv.Must(t, err)
+		go f.watchDisk()
+		for build := range 3 { // as snapshots do that have the same name
+			release := c.files.Hold()
+			files, err := c.files.SaveFile(ctx, io.LimitReader(rand.Reader, size))
+			testenv.Must(t, err)
+			testenv.Must(t, c.publish(ctx, template.ID, fmt.Sprint(build), []string{DefaultTag}, Recipe{Files: files}))
+			release()
+			time.Sleep(2*diskInterval + time.Second)
+		}
+		testenv.Equal(t, c.account.disk.Load()/size, 1)
+	})
 }

@@ -217,25 +217,18 @@ func (c *catalog) publish(ctx context.Context, template, build string, tags []st
 }
 
 // Snapshot stores the sandbox's files and settings as a template, and returns that with its tag. The reference may be empty.
-func (s *Sandbox) Snapshot(ctx context.Context, reference string) (Template, string, error) {
+func (s *Sandbox) Snapshot(ctx context.Context, reference string) (template Template, tag string, err error) {
 	name, tag := splitReference(reference)
 	if err := checkNames(cmp.Or(name, tag), tag); err != nil {
 		return Template{}, "", err
 	}
-	c, err := s.fleet.catalogOf(ctx, s.key)
-	if err != nil {
-		return Template{}, "", err
-	}
-	defer c.files.Hold()()
-	r, err := s.capture(ctx, c)
-	if err != nil {
-		return Template{}, "", err
-	}
-	template, err := s.fleet.ensureTemplate(c, name, s.id)
-	if err != nil {
-		return Template{}, "", err
-	}
-	return template, tag, c.publish(ctx, template.ID, uuid.NewString(), []string{tag}, r.Recipe)
+	err = s.capture(ctx, func(c *catalog, r Record) (err error) {
+		if template, err = s.fleet.ensureTemplate(c, name, s.id); err != nil {
+			return err
+		}
+		return c.publish(ctx, template.ID, uuid.NewString(), []string{tag}, r.Recipe)
+	})
+	return template, tag, err
 }
 
 // DeleteTemplate deletes one of a key's own templates or snapshots. Sandboxes that were made from it go on.

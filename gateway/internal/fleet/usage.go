@@ -103,6 +103,7 @@ func (s *Sandbox) countDisk(change func(old int64) int64) {
 // watchDisk measures the sandboxes that may have written, and ends the processes of one that grows past its key's limit.
 func (f *Fleet) watchDisk() {
 	for backoff.Sleep(f.ctx, diskInterval) == nil {
+		f.pruneCatalogs()
 		for _, s := range f.all() {
 			if !s.visible.Load() || s.Record().Paused || !s.touched.Swap(false) {
 				continue
