@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"crypto/rand"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -39,6 +40,19 @@ func TestRemovedDevicesApprovalIsWithdrawn(t *testing.T) {
 	testenv.Contains(t, admin.call("device.pair.remove", fmt.Sprintf(`{"deviceId":%q}`, id)), `"ok":true`)
 	admin.next("exec.approval.resolved", "withdrawn")
 	admin.next(`"state":"aborted"`)
+}
+
+func TestKeyLosesItsRulesEvenIfItsFilesCannotBeRemoved(t *testing.T) {
+	s := serve(t, rig.Setup{})
+	owner := s.connect("")
+	owner.call("keys.create", `{"name":"dev"}`)
+	testenv.Contains(t, owner.call("rules.add", `{"agent":"key/dev","pattern":"make"}`), `"ok":true`)
+	testenv.Must(t, os.MkdirAll(s.dir.Path("api"), 0o700))
+	testenv.Must(t, os.WriteFile(s.dir.Path("api", "keys"), nil, 0o600)) // where a directory belongs
+
+	testenv.Contains(t, owner.call("keys.remove", `{"name":"dev"}`), "not a directory")
+	testenv.Equal(t, strings.Contains(owner.call("rules.list", "{}"), "key/dev"), false)
+	testenv.Contains(t, owner.call("audit.list", `{"kind":"key"}`), `"removed"`)
 }
 
 func TestExecTakesADirectoryAndVariables(t *testing.T) {

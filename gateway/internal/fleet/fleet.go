@@ -136,12 +136,8 @@ func (f *Fleet) CreateKey(name string, limits api.KeyLimits) (apikey.Key, string
 	return key, secret, err
 }
 
-// RemoveKey removes a key with all its sandboxes, snapshots and templates.
-func (f *Fleet) RemoveKey(ctx context.Context, name string) error {
-	key, err := f.Keys.Remove(name)
-	if err != nil {
-		return err
-	}
+// Purge removes all sandboxes, snapshots and templates of a key that has been removed from Keys.
+func (f *Fleet) Purge(ctx context.Context, key apikey.Key) error {
 	a := f.accountOf(key)
 	a.end()
 	f.mu.Lock()

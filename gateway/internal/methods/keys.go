@@ -51,11 +51,15 @@ func (k keys) list(*rpc.Call, api.None) ([]api.Key, error) {
 }
 
 func (k keys) remove(c *rpc.Call, params api.KeyParams) (api.KeyParams, error) {
-	if err := k.fleet.RemoveKey(context.WithoutCancel(c.Context()), params.Name); err != nil {
+	key, err := k.fleet.Keys.Remove(params.Name)
+	if err != nil {
 		return params, err
 	}
-	err := k.audit.Record(audit.Event{Kind: audit.Key, Subject: params.Name, Outcome: "removed", By: c.Principal().Name})
-	return params, errors.Join(err, k.removeRules(params.Name, c.Name()))
+	return params, errors.Join(
+		k.fleet.Purge(context.WithoutCancel(c.Context()), key),
+		k.audit.Record(audit.Event{Kind: audit.Key, Subject: key.Name, Outcome: "removed", By: c.Principal().Name}),
+		k.removeRules(key.Name, c.Name()),
+	)
 }
 
 // removeRules keeps a later key with the same name from inheriting what the owner has allowed this one.
