@@ -136,21 +136,21 @@ func (s *Server) buildAPI(devices *pairing.Registry, nodes *node.Hub) {
 		Token: o.Token, Config: o.Config.Get, Devices: devices, Audit: o.Audit,
 		PairingRequested: func(d pairing.Device) { methods.AnnouncePairing(s.clients, d) },
 	})
-	s.rpc = new(rpc.Server)
-	*s.rpc = rpc.Server{
+	s.rpc = &rpc.Server{
 		Clients: s.clients,
-		Methods: methods.Table(methods.Services{
-			URL: o.URL, Dir: o.Dir, Config: o.Config, Audit: o.Audit, Approvals: o.Approvals, Runner: o.Runner, Runtime: o.Runtime, Stop: o.Stop,
-			Auth: s.auth, Clients: s.clients, Feeds: s.feeds, Health: s.health, Devices: devices, Nodes: nodes, Cron: s.cron, Channels: s.channels,
-			RPC: s.rpc, Refresh: s.refreshConfig, Fleet: s.fleet, SandboxAPI: s.e2b,
-		}),
 		Authenticate: func(peer auth.Peer, params api.ConnectParams, nonce string) (auth.Client, string, error) {
 			s.refreshConfig() // so that a command sees the edit that came just before it
 			return s.auth.Authenticate(peer, params, nonce)
 		},
-		Hello:  s.hello,
-		Joined: func(c *rpc.Conn) func() { return methods.JoinNode(s.clients, nodes, c) },
+		IsRevoked: s.auth.IsRevoked,
+		Hello:     s.hello,
+		Joined:    func(c *rpc.Conn) func() { return methods.JoinNode(s.clients, nodes, c) },
 	}
+	s.rpc.Methods = methods.Table(methods.Services{
+		URL: o.URL, Dir: o.Dir, Config: o.Config, Audit: o.Audit, Approvals: o.Approvals, Runner: o.Runner, Runtime: o.Runtime, Stop: o.Stop,
+		Auth: s.auth, Clients: s.clients, Feeds: s.feeds, Health: s.health, Devices: devices, Nodes: nodes, Cron: s.cron, Channels: s.channels,
+		RPC: s.rpc, Refresh: s.refreshConfig, Fleet: s.fleet, SandboxAPI: s.e2b,
+	})
 }
 
 // start sets the runtime, the channels and the clock going.

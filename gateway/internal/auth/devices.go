@@ -67,6 +67,14 @@ func (a *Authenticator) requestPairing(wanted pairing.Device) error {
 	return wait
 }
 
+// IsRevoked reports whether a client is a device that is no longer paired.
+func (a *Authenticator) IsRevoked(client Client) bool { return a.isRemoved(client.DeviceID) }
+
+func (a *Authenticator) isRemoved(deviceID string) bool {
+	_, isPaired := a.options.Devices.Find(deviceID)
+	return deviceID != "" && !isPaired
+}
+
 // nameOf returns a device's name. A browser's has the start of its id too, since browsers all call themselves the same.
 func nameOf(d pairing.Device) string {
 	if d.Keyless {

@@ -42,6 +42,5 @@ func (a *Authenticator) redeem(code string) bool {
 	defer l.mu.Unlock()
 	found := l.byHash[key]
 	delete(l.byHash, key)
-	_, isPaired := a.options.Devices.Find(found.maker)
-	return time.Now().Before(found.expires) && (found.maker == "" || isPaired)
+	return time.Now().Before(found.expires) && !a.isRemoved(found.maker)
 }

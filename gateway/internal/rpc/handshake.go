@@ -48,6 +48,10 @@ func (s *Server) handshake(c *Conn, peer auth.Peer) (left func(), admitted bool)
 	hello := s.hello(c, deviceToken)
 	c.hold()
 	s.Clients.admit(c)
+	if s.IsRevoked(c.Client) { // the removal of a device closes only the connections that were admitted by then
+		c.Close(websocket.ClosePolicyViolation, "this device was removed")
+		return nil, false
+	}
 	left = s.Joined(c)
 	c.release(response(id, hello, nil))
 	return left, true

@@ -22,6 +22,8 @@ type Server struct {
 	Methods map[string]Method
 	// Authenticate checks the params of a connect request, as [auth.Authenticator.Authenticate] does.
 	Authenticate func(peer auth.Peer, params api.ConnectParams, nonce string) (_ auth.Client, deviceToken string, err error)
+	// IsRevoked reports whether a client's device has been removed since Authenticate accepted it.
+	IsRevoked func(auth.Client) bool
 	// Hello returns the parts of the answer to a connect request that are about the gateway.
 	Hello func() api.Hello
 	// Joined is called for each client that is admitted, and left when its connection has ended.
