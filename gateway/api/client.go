@@ -159,7 +159,10 @@ func (c *Client) Start(method string, params any) (*Call, error) {
 
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	return call, c.ws.WriteJSON(Request{Type: "req", ID: call.id, Method: method, Params: encoded})
+	if err := c.ws.WriteJSON(Request{Type: "req", ID: call.id, Method: method, Params: encoded}); err != nil {
+		return call, lost(err)
+	}
+	return call, nil
 }
 
 // Next decodes the call's next response into result, unless that is nil.
@@ -201,11 +204,13 @@ func (c *Client) SendData(kind byte, data []byte) error {
 // ErrLost means that the connection ended before the answer came.
 var ErrLost = errors.New("lost the connection to the gateway")
 
+func lost(cause error) error { return fmt.Errorf("%w (%w)", ErrLost, cause) }
+
 func (c *Client) read() error {
 	for {
 		kind, message, err := c.ws.NextReader()
 		if err != nil {
-			return fmt.Errorf("%w (%w)", ErrLost, err)
+			return lost(err)
 		}
 		if kind == websocket.TextMessage {
 			err = c.dispatch(message)
@@ -225,7 +230,7 @@ func (c *Client) dispatch(message io.Reader) error {
 		Seq   int    `json:"seq"`
 	}
 	if err := json.NewDecoder(message).Decode(&frame); err != nil {
-		return fmt.Errorf("%w (%w)", ErrLost, err)
+		return lost(err)
 	}
 	if frame.Event == "connect.challenge" && len(c.challenge) == 0 {
 		c.challenge <- frame.Payload

@@ -39,10 +39,7 @@ func (c *Client) Ask(ctx context.Context, sessionKey, message string) (reply str
 			return "", err
 		}
 	}
-	for _, payload := range status.Result.Payloads {
-		reply += payload.Text
-	}
-	return reply, nil
+	return status.Reply(), nil
 }
 
 // receive passes the data of a binary frame to Exec's writers or, failing that, to OnData.

@@ -37,6 +37,8 @@ func TestOneHostAtATimeAndTheNextGoesOn(t *testing.T) {
 	testenv.Must(t, client.Call(t.Context(), "gateway.stop", nil, nil))
 	<-first.Done()
 	testenv.Must(t, errors.Join(first.Close(), first.Close()))
+	<-client.Ended()
+	testenv.Equal(t, errors.Is(client.Call(t.Context(), "health", nil, nil), api.ErrLost), true)
 
 	second, client := open()
 	reply, err := client.Ask(t.Context(), "", "what is in the note?")
@@ -54,4 +56,17 @@ func TestOpenThatFailsHoldsNothing(t *testing.T) {
 		_, err := host.Open(t.Context(), host.Options{Dir: string(dir)})
 		testenv.Fails(t, err, "upgrade Corf")
 	}
+}
+
+func TestCheckNamesAnImageThatTheEngineLacks(t *testing.T) {
+	t.Setenv("DOCKER_HOST", testenv.DockerHost(t))
+	dir := state.Dir(t.TempDir())
+	testenv.Must(t, os.WriteFile(dir.Config(), []byte(`targets:
+  sandbox: {kind: docker}
+  absent: {kind: docker, image: "corf-test-absent:1"}
+  misspelt: {kind: docker, image: "Python 3"}
+`), 0o600))
+	findings, err := host.Check(t.Context(), host.Options{Dir: string(dir)})
+	testenv.Must(t, err)
+	testenv.Contains(t, fmt.Sprint(findings), "{target sandbox ok docker}", "{target absent warn image corf-test-absent:1 is not on the engine", "{target misspelt fail")
 }

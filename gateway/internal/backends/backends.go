@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/containerd/errdefs"
+
 	"github.com/corf-dev/corf/gateway/internal/apikey"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/runtime/config"
@@ -84,6 +86,19 @@ func Check(ctx context.Context, dir state.Dir, target config.Target) error {
 	}
 	defer closeBackend(b)
 	return b.Check(ctx)
+}
+
+// CheckImage returns an error if a Docker target's own image is misnamed or, with missing set, if the engine does not have it.
+func CheckImage(ctx context.Context, dir state.Dir, target config.Target) (missing bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	engine, err := docker.New(containerOptions(dir, target))
+	if err != nil {
+		return false, err
+	}
+	defer closeBackend(engine)
+	_, err = engine.Prepare(ctx, nil) // without a function for progress, it fetches nothing
+	return errdefs.IsNotFound(err), err
 }
 
 // Detect returns "docker" if an engine answers, and otherwise "bwrap" if bubblewrap works.

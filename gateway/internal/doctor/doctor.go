@@ -88,11 +88,7 @@ func (r *report) examineTargets(ctx context.Context, dir state.Dir, settings *co
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings.Targets)) {
-		target := settings.Targets[name]
-		r.add("target "+name, target.Kind, backends.Check(ctx, dir, target))
-		if target.Kind == "bwrap" && target.Memory == 0 {
-			r.warn("target "+name, config.BwrapNote)
-		}
+		r.examineTarget(ctx, dir, "target "+name, settings.Targets[name])
 	}
 	browsers := backends.CheckBrowsers(ctx, dir, settings)
 	for _, name := range slices.Sorted(maps.Keys(browsers)) {
@@ -101,6 +97,24 @@ func (r *report) examineTargets(ctx context.Context, dir state.Dir, settings *co
 		} else {
 			r.add("browser of "+name, "installed", nil)
 		}
+	}
+}
+
+func (r *report) examineTarget(ctx context.Context, dir state.Dir, check string, target config.Target) {
+	message, err := target.Kind, backends.Check(ctx, dir, target)
+	switch {
+	case target.Kind == "kubernetes":
+		message += "; whether its nodes can pull the image is not checked"
+	case target.Kind == "docker" && target.Image != "" && err == nil:
+		var missing bool
+		if missing, err = backends.CheckImage(ctx, dir, target); missing {
+			r.warn(check, "image "+target.Image+" is not on the engine: run `corf sandbox build` to see whether it can be pulled")
+			return
+		}
+	}
+	r.add(check, message, err)
+	if target.Kind == "bwrap" && target.Memory == 0 {
+		r.warn(check, config.BwrapNote)
 	}
 }
 
