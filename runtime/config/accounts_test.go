@@ -28,7 +28,7 @@ func TestWhichAccountsAreConfigured(t *testing.T) {
 
 func TestAnAccountInheritsAllButCredentials(t *testing.T) {
 	settings, err := parse(state.Dir(t.TempDir()), []byte(`channels: {slack: {botToken: a, appToken: b, allowFrom: [U1], groupAllowFrom: [U2],
-  dmPolicy: allowlist, historyLimit: 5, accounts: {work: {botToken: second-token, groupAllowFrom: [], historyLimit: 0}}}}`))
+  dmPolicy: allowlist, historyLimit: 5, accounts: {work: {botToken: " second-token\n", groupAllowFrom: [], historyLimit: 0}}}}`))
 	testenv.Must(t, err)
 	work := settings.Channels.Configured()["slack/work"]
 	testenv.Equal(t, strings.Join([]string{work.BotToken, work.AppToken, work.AllowFrom[0], work.DMPolicy}, ","), "second-token,,U1,allowlist")

@@ -69,14 +69,20 @@ func (c Channels) Configured() map[string]Channel {
 		for id, account := range shared.accounts(service) {
 			if isOn(shared.Enabled) && isOn(account.Enabled) {
 				account.DMPolicy, account.GroupPolicy = cmp.Or(account.DMPolicy, "pairing"), cmp.Or(account.GroupPolicy, "allowlist")
-				for _, token := range []*string{&account.BotToken, &account.AppToken, &account.Token} {
-					*token = strings.TrimSpace(*token)
-				}
 				configured[ChannelName(service, id)] = account
 			}
 		}
 	}
 	return configured
+}
+
+// trimTokens drops the spaces and line ends that come along when a token is pasted.
+func (c *Channel) trimTokens() {
+	c.BotToken, c.AppToken, c.Token = strings.TrimSpace(c.BotToken), strings.TrimSpace(c.AppToken), strings.TrimSpace(c.Token)
+	for id, account := range c.Accounts {
+		account.trimTokens()
+		c.Accounts[id] = account
+	}
 }
 
 // History returns the value of HistoryLimit, or its default.

@@ -26,6 +26,9 @@ func (c *Config) fillDefaults() (err error) {
 	c.Undo = c.Undo.withDefaults()
 	c.Browser = c.Browser.withDefaults()
 	c.fillSearch()
+	for _, channel := range c.Channels.services() {
+		channel.trimTokens()
+	}
 	storedModel, err := c.addSetup()
 	if err != nil {
 		return err

@@ -31,17 +31,21 @@ id, which goes into allowFrom.`, `botToken: "${TELEGRAM_BOT_TOKEN}", allowFrom: 
 ` + slackManifest + `
 
 Install the app, which gives you the bot's token. Under Basic Information, make
-an app-level token with the scope connections:write.`, `botToken: "${SLACK_BOT_TOKEN}", appToken: "${SLACK_APP_TOKEN}", allowFrom: ["YOUR_MEMBER_ID"]`},
+an app-level token with the scope connections:write. Then write to the bot: it
+tells you your id, which goes into allowFrom.`, `botToken: "${SLACK_BOT_TOKEN}", appToken: "${SLACK_APP_TOKEN}", allowFrom: []`},
 	"discord": {`Make an application with a bot at https://discord.com/developers/applications,
 turn on its Message Content intent, and invite it to a server that you are in.
 Then write to the bot: it tells you your id, which goes into allowFrom.`, `token: "${DISCORD_BOT_TOKEN}", allowFrom: []`},
 	"whatsapp": {`Run "make whatsapp" in Corf's source, or put corf-whatsapp on the PATH. Use a
 number of the agent's own: WhatsApp may ban one that it finds automated. Once the
-keys below are in place, run this again, and scan the code under Linked devices.`, `allowFrom: ["+YOUR_NUMBER"]`},
+keys below are in place, run this again, and scan the code under Linked devices.
+Then write to that number: it tells you your id, which goes into allowFrom.`, `allowFrom: []`},
 	"signal": {`Register or link a number of the agent's own with signal-cli, and run
-signal-cli daemon --http 127.0.0.1:8080 --receive-mode on-connection`, `account: "+ITS_NUMBER", apiUrl: "http://127.0.0.1:8080", allowFrom: ["+YOUR_NUMBER"]`},
+signal-cli daemon --http 127.0.0.1:8080 --receive-mode on-connection
+Then write to that number: it tells you your id, which goes into allowFrom.`, `account: "${SIGNAL_NUMBER}", apiUrl: "http://127.0.0.1:8080", allowFrom: []`},
 	"imessage": {`Run the BlueBubbles server on a Mac that is signed in to an Apple account of the
-agent's own. In groups it answers to @corf, or to the name in "account".`, `apiUrl: "http://MAC:1234", password: "${BLUEBUBBLES_PASSWORD}", allowFrom: ["+YOUR_NUMBER"]`},
+agent's own. In groups it answers to @corf, or to the name in "account".
+Then write to it: it tells you your id, which goes into allowFrom.`, `apiUrl: "${BLUEBUBBLES_URL}", password: "${BLUEBUBBLES_PASSWORD}", allowFrom: []`},
 }
 
 // slackManifest describes an app with all that the channel needs. Unless
