@@ -3,13 +3,13 @@ package gateway
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 
+	"github.com/corf-dev/corf/gateway/internal/httpjson"
 	"github.com/corf-dev/corf/internal/principal"
 	"github.com/corf-dev/corf/internal/schema"
 	"github.com/corf-dev/corf/internal/text"
@@ -45,9 +45,7 @@ func (s *Server) serveHook(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 	default:
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(http.StatusAccepted)
-		_ = json.NewEncoder(w).Encode(map[string]any{"ok": true, "runId": input.RunID, "sessionKey": input.Session})
+		httpjson.Write(w, http.StatusAccepted, map[string]any{"ok": true, "runId": input.RunID, "sessionKey": input.Session})
 	}
 }
 

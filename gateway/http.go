@@ -17,7 +17,7 @@ import (
 func (s *Server) Handler() http.Handler {
 	mux := s.probes()
 	mux.Handle("POST /hooks/agent", s.auth.RequireHookToken(http.HandlerFunc(s.serveHook)))
-	mux.Handle("/v1/", s.completions.Handler(s.auth.IsToken))
+	mux.Handle("/v1/", s.completions.Handler(s.auth.HasToken))
 	mux.Handle("GET /metrics", s.auth.RequireToken(s.metricsHandler()))
 	mux.Handle("GET /{$}", s.auth.SameSite(http.HandlerFunc(s.serveRoot)))
 	mux.Handle("GET /console/", s.auth.SameSite(http.HandlerFunc(console.Serve)))

@@ -8,8 +8,8 @@ import (
 	"github.com/corf-dev/corf/runtime/config"
 )
 
-// ImportJob checks a scheduled job of OpenClaw's. It returns a function that stores the job, and
-// must not be called while a gateway runs. That is nil if the state directory has the job already.
+// ImportJob checks a scheduled job of OpenClaw's. It returns a function that stores the job, or nil if the
+// state directory has the job already. Do not call that function while a gateway runs.
 func ImportJob(dir state.Dir, settings *config.Config, job api.CronJob) (store func() error, err error) {
 	return cron.Import(dir, settings, job)
 }

@@ -70,8 +70,8 @@ type Server struct {
 	fleet       *fleet.Fleet
 	e2b         *e2b.Server
 
-	stopPulse func()
-	pulsing   sync.WaitGroup
+	stopBackground func()
+	background     sync.WaitGroup
 }
 
 var adapters = map[string]channel.NewAdapter{
@@ -153,7 +153,7 @@ func (s *Server) buildAPI(devices *pairing.Registry, nodes *node.Hub) {
 	})
 }
 
-// start sets the runtime, the channels and the clock going.
+// start starts the runtime, the channels and the background work.
 func (s *Server) start() {
 	s.options.Audit.Observe(s.clients.Changed)
 	s.options.Approvals.Observe(func(a approval.Approval) {
@@ -170,8 +170,8 @@ func (s *Server) start() {
 		s.channels.Ask(methods.DescribeApproval(request))
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	s.stopPulse = cancel
-	s.pulsing.Go(func() { s.pulse(ctx) })
+	s.stopBackground = cancel
+	s.background.Go(func() { s.runBackground(ctx) })
 }
 
 // observe passes an event of a run to the channels and the clients.
@@ -199,9 +199,9 @@ func (s *Server) hello() (hello api.Hello) {
 
 // Close tells every client that the gateway stops, and waits until they are gone.
 func (s *Server) Close() {
-	s.stopPulse()
+	s.stopBackground()
 	s.clients.Close()
-	s.pulsing.Wait()
+	s.background.Wait()
 	s.fleet.Close()
 	s.e2b.Close()
 	s.cron.Close()

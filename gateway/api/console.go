@@ -103,7 +103,7 @@ type Screen struct {
 	Cursor *[2]int `json:"cursor,omitempty"`
 }
 
-// LiveRun is what has not reached the transcript of a run that is under way or waits. "chat.live" lists them.
+// LiveRun holds the parts of an active or queued run that are not in its transcript yet. "chat.live" lists them.
 type LiveRun struct {
 	RunID string `json:"runId"`
 	// Message and Files are what was sent, if a person sent it.

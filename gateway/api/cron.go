@@ -122,7 +122,7 @@ type CronRun struct {
 	JobID   string `json:"jobId"`
 	JobName string `json:"jobName,omitempty"`
 	RunID   string `json:"runId"`
-	// Status is "ok" or "error", and Summary the start of the reply or the error.
+	// Status is "ok", "error" or "stopped", and Summary the start of the reply or the error.
 	Status     string `json:"status"`
 	Summary    string `json:"summary"`
 	DurationMs int64  `json:"durationMs"`

@@ -11,7 +11,7 @@ type KeyLimits struct {
 	LifetimeSeconds int64 `json:"lifetimeSeconds,omitempty"`
 	// Rate is how many requests a second the key may make, apart from those to its sandboxes.
 	Rate int `json:"rate,omitempty"`
-	// Templates lists those of the config that the key may use. If it is empty, that is all.
+	// Templates lists the config's templates that the key may use. An empty list allows all.
 	Templates []string `json:"templates,omitempty"`
 	// Images has a glob for each image from which the key's builds may start.
 	Images []string `json:"images,omitempty"`
@@ -20,19 +20,19 @@ type KeyLimits struct {
 	Allow  []string `json:"allow,omitempty"`
 	// Security is "full" or "allowlist".
 	Security string `json:"security,omitempty"`
-	// Runtime is the one that all its sandboxes must run under: one of Docker's, or a RuntimeClass.
+	// Runtime names the Docker runtime or the RuntimeClass under which all the key's sandboxes must run.
 	Runtime string `json:"runtime,omitempty"`
 	NoSudo  bool   `json:"noSudo,omitempty"`
 	NoBuild bool   `json:"noBuild,omitempty"`
 }
 
-// KeyCreateParams are those of keys.create.
+// KeyCreateParams holds the parameters of "keys.create".
 type KeyCreateParams struct {
 	Name string `json:"name"`
 	KeyLimits
 }
 
-// KeyParams name a key.
+// KeyParams names a key, for "keys.remove".
 type KeyParams struct {
 	Name string `json:"name"`
 }
@@ -63,7 +63,7 @@ type KeySandbox struct {
 	EndsAtMs    int64  `json:"endsAtMs"`
 }
 
-// PortLinkParams are those of port.link.
+// PortLinkParams holds the parameters of "port.link".
 type PortLinkParams struct {
 	SandboxRef
 	Port int `json:"port"`

@@ -52,7 +52,7 @@ type GatewayStatus struct {
 
 // Fault is something that is wrong with the gateway at the moment.
 type Fault struct {
-	// Kind is "target", "sandbox", "queue", "exposed", "damaged" or "unwritable".
+	// Kind is "target", "sandbox", "queue", "exposed", "mcp", "channel", "budget", "damaged" or "unwritable".
 	Kind string `json:"kind"`
 	// Message names the cause and the remedy.
 	Message string `json:"message"`

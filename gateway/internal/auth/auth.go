@@ -98,7 +98,7 @@ func checkParams(params api.ConnectParams, nonce string) error {
 func (a *Authenticator) checkCredentials(peer Peer, params api.ConnectParams) (pairing.Device, error) {
 	sent := params.Auth
 	// Tokens cannot be guessed, so they work even from an address that is locked out.
-	if peer.trusted || a.IsToken(sent.Token) {
+	if peer.trusted || a.isToken(sent.Token) {
 		return pairing.Device{}, nil
 	}
 	// A browser that is paired already spends the link too, and stays the device that it is.
@@ -139,5 +139,4 @@ func (a *Authenticator) checkPassword(peer Peer, sent api.Auth) error {
 	return refusal(api.InvalidRequest, "AUTH_TOKEN_MISMATCH", "unauthorized: wrong token; it is $CORF_GATEWAY_TOKEN, or in $CORF_HOME/token")
 }
 
-// IsToken reports whether given is the gateway's token.
-func (a *Authenticator) IsToken(given string) bool { return secret.Equal(given, a.options.Token) }
+func (a *Authenticator) isToken(given string) bool { return secret.Equal(given, a.options.Token) }

@@ -57,7 +57,7 @@ func (c Client) Name() string {
 
 // rightsByScope gives a turn what its sender could also do by calling methods, and no more.
 var rightsByScope = map[string]principal.Rights{
-	// Without the Sandbox right, the last three only say where a client may look.
+	// Workspace, Machines and Secrets let nothing run without Sandbox, which the write scope adds.
 	api.ScopeRead:      principal.Observe | principal.Memory | principal.Workspace | principal.Machines | principal.Secrets,
 	api.ScopeWrite:     principal.Sandbox | principal.Sessions | principal.Subagents | principal.Nodes | principal.Messages,
 	api.ScopeApprovals: principal.Approvals,

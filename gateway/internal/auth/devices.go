@@ -15,8 +15,8 @@ import (
 )
 
 // pairedDevice returns the device that a client is, paired with the role and all the scopes that the client asks for.
-// A client that has one of the owner's secrets is paired at once, if it is local or asks to be remembered. If it has
-// neither a key nor that wish, it is no device, and the result is zero. Any other client must wait for the owner.
+// A client that has one of the owner's secrets is paired at once, if it is local or asks to be remembered. One that
+// has no key and does not ask that is no device, and the result is zero. Any other client must wait for the owner.
 //
 // known is the device whose token the client sent, if it sent one.
 func (a *Authenticator) pairedDevice(client Client, known pairing.Device, remember bool) (pairing.Device, error) {

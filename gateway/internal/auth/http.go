@@ -32,10 +32,13 @@ func forbid(w http.ResponseWriter, what, name string) {
 	http.Error(w, fmt.Sprintf("the %s %q is not this gateway's: if it should be, add its name to gateway.hosts in corf.yaml", what, name), http.StatusForbidden)
 }
 
+// HasToken reports whether a request has the gateway's token.
+func (a *Authenticator) HasToken(r *http.Request) bool { return a.isToken(bearer(r)) }
+
 // RequireToken refuses requests that do not have the gateway's token.
 func (a *Authenticator) RequireToken(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !a.IsToken(bearer(r)) {
+		if !a.HasToken(r) {
 			demandBearer(w, "the gateway's token")
 			return
 		}
@@ -47,7 +50,7 @@ func (a *Authenticator) RequireToken(next http.Handler) http.Handler {
 func (a *Authenticator) RequireHookToken(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		token := a.options.Config().Hooks.Token
-		if token == "" || a.IsToken(token) {
+		if token == "" || a.isToken(token) {
 			http.Error(w, "webhooks are off: set hooks.token in corf.yaml, to a secret of its own", http.StatusNotFound)
 			return
 		}

@@ -32,8 +32,11 @@ func (h *Hub) Ask(pending api.Approval) {
 
 // remind tells the owner if their message waits behind a question. A plain "yes" is no answer to that.
 func (h *Hub) remind(input runtime.Input, to route) error {
+	if !h.isOwnerChat(to) {
+		return nil
+	}
 	for _, question := range h.options.Waiting() {
-		if question.Session == input.Session && h.isOwnerChat(to) {
+		if question.Session == input.Session {
 			reminder := fmt.Sprintf("A question still waits: answer `/approve %s once` or `/approve %[1]s deny`.", question.ID)
 			return h.outbox.add(outboxMessage{ID: "reminder:" + input.RunID, Route: to, Text: reminder})
 		}
@@ -41,8 +44,8 @@ func (h *Hub) remind(input runtime.Input, to route) error {
 	return nil
 }
 
-// Tell sends an agent's owner a notice, once for each id, if the owner has a chat.
-func (h *Hub) Tell(agent, id, notice string) error {
+// Notify sends an agent's owner a notice, once for each id, if the owner has a chat.
+func (h *Hub) Notify(agent, id, notice string) error {
 	to, found := h.ownerFor(session.MainOf(agent))
 	for _, status := range h.Status() {
 		if !found {
@@ -95,7 +98,8 @@ func approvalMessage(pending api.Approval, to route) outboxMessage {
 	var words []string
 	for _, decision := range q.AllowedDecisions {
 		word := strings.TrimPrefix(decision, "allow-")
-		words, message.Buttons = append(words, word), append(message.Buttons, Button{Label: strings.ToUpper(word[:1]) + word[1:], Command: "/approve " + pending.ID + " " + word})
+		words = append(words, word)
+		message.Buttons = append(message.Buttons, Button{Label: strings.ToUpper(word[:1]) + word[1:], Command: "/approve " + pending.ID + " " + word})
 	}
 	message.Text = fmt.Sprintf("**Allow this?**\n\n%s\n\nIt asks because:\n\n%s\n\nAnswer `/approve %s` with one of: %s.", verbatim(shown), verbatim(why), pending.ID, strings.Join(words, ", "))
 	return message

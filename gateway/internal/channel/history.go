@@ -26,8 +26,8 @@ type groupMessage struct {
 	id, line string
 }
 
-// placeOf returns the chat in which a message appears. One that starts a thread appears in the group itself.
-func placeOf(m Message) Chat {
+// chatOf returns the chat in which a message appears. One that starts a thread appears in the group itself.
+func chatOf(m Message) Chat {
 	if m.Chat.Thread == m.ID {
 		return Chat{ID: m.Chat.ID}
 	}
@@ -41,7 +41,7 @@ func (h *history) add(m Message, limit int) {
 		said += " [A file: " + file.Name + "]"
 	}
 	// The quotes keep a text from passing for several lines, of other senders.
-	added := groupMessage{placeOf(m), m.ID, fmt.Sprintf("%s: %q", m.author(), text.Shorten(said, maxHistoryText))}
+	added := groupMessage{chatOf(m), m.ID, fmt.Sprintf("%s: %q", m.author(), text.Shorten(said, maxHistoryText))}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if slices.Contains(h.messages, added) {
@@ -59,7 +59,7 @@ func (h *history) add(m Message, limit int) {
 func (h *history) lines(m Message) []string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	lines := h.linesOf(placeOf(m))
+	lines := h.linesOf(chatOf(m))
 	if len(lines) == 0 {
 		return nil
 	}
@@ -79,5 +79,5 @@ func (h *history) linesOf(chat Chat) (lines []string) {
 func (h *history) clear(m Message) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.messages = slices.DeleteFunc(h.messages, func(r groupMessage) bool { return r.chat == placeOf(m) })
+	h.messages = slices.DeleteFunc(h.messages, func(r groupMessage) bool { return r.chat == chatOf(m) })
 }

@@ -13,7 +13,7 @@ import (
 
 // Fetch returns a function that downloads url, for use as [IncomingFile.Open].
 func Fetch(url string) func(context.Context) (io.ReadCloser, error) {
-	return func(ctx context.Context) (io.ReadCloser, error) { return Get(ctx, url, http.Header{}) }
+	return func(ctx context.Context) (io.ReadCloser, error) { return Get(ctx, url, nil) }
 }
 
 // Get sends a GET request, and returns the body if the status is 2xx.

@@ -40,17 +40,17 @@ func (l *link) receive(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		failures = forgive(failures, time.Since(started))
+		failures = discountFailures(failures, time.Since(started))
 		l.fail("reconnecting", err)
-		if backoff.Sleep(ctx, pause(err, failures)) != nil {
+		if backoff.Sleep(ctx, retryDelay(err, failures)) != nil {
 			return
 		}
 	}
 }
 
-// forgive lowers the count of failures after a connection that has lasted. Otherwise
+// discountFailures lowers the count of failures after a connection that has lasted. Otherwise
 // a network that drops one every half minute would keep the channel down for minutes at a time.
-func forgive(failures int, lasted time.Duration) int {
+func discountFailures(failures int, lasted time.Duration) int {
 	switch {
 	case lasted > time.Minute:
 		return 0
@@ -60,7 +60,7 @@ func forgive(failures int, lasted time.Duration) int {
 	return failures
 }
 
-func pause(err error, failures int) time.Duration {
+func retryDelay(err error, failures int) time.Duration {
 	if throttled, ok := errors.AsType[*Throttled](err); ok && throttled.Wait > 0 {
 		return throttled.Wait
 	}
@@ -73,16 +73,16 @@ func (l *link) update(change func(*api.Channel)) {
 	change(&l.status)
 }
 
-// describe returns the text of an error with the channel's secrets masked. Some services have the token in their URLs.
-func (l *link) describe(err error) string {
+// errorText returns the text of an error with the channel's secrets masked. Some services have the token in their URLs.
+func (l *link) errorText(err error) string {
 	return text.Shorten(secret.NewSet(l.settings.Secrets()...).Mask(fmt.Sprint(err)), 500)
 }
 
 // fail logs an error and records it in the channel's status. An empty state leaves the state unchanged.
 func (l *link) fail(state string, err error) {
-	slog.Warn("a channel failed", "channel", l.name, "error", l.describe(err))
+	slog.Warn("a channel failed", "channel", l.name, "error", l.errorText(err))
 	l.update(func(s *api.Channel) {
-		s.State, s.LastError, s.LastErrorAtMs, s.QR = cmp.Or(state, s.State), l.describe(err), time.Now().UnixMilli(), ""
+		s.State, s.LastError, s.LastErrorAtMs, s.QR = cmp.Or(state, s.State), l.errorText(err), time.Now().UnixMilli(), ""
 	})
 }
 

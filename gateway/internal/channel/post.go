@@ -43,7 +43,7 @@ func (l *link) drain(ctx context.Context) {
 		}
 		if err != nil {
 			l.fail("", fmt.Errorf("sending to %s: %w", e.route.ID, err))
-			e.notBefore, e.failures = time.Now().Add(pause(err, e.failures)), e.failures+1
+			e.notBefore, e.failures = time.Now().Add(retryDelay(err, e.failures)), e.failures+1
 		}
 	}
 }

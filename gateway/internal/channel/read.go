@@ -37,7 +37,7 @@ func (l *link) read(ctx context.Context, m Message, input runtime.Input) (string
 			data, err = fetch(ctx, file, room)
 		}
 		if err != nil {
-			lines = append(lines, fmt.Sprintf("[The file %q was not taken, so tell the user: %s.]", file.Name, l.describe(err)))
+			lines = append(lines, fmt.Sprintf("[The file %q was not taken, so tell the user: %s.]", file.Name, l.errorText(err)))
 			continue
 		}
 		room -= int64(len(data))

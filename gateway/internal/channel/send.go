@@ -139,7 +139,3 @@ func (h *Hub) isKnown(agent string, to route) bool {
 		return to.within(other)
 	})
 }
-
-func (h *Hub) isOwnerChat(to route) bool {
-	return to.Direct && isListed(to.Channel, h.settings(to.Channel).AllowFrom, to.ID)
-}

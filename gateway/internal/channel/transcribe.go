@@ -21,7 +21,7 @@ func (l *link) transcribe(ctx context.Context, input runtime.Input, audio File) 
 	name := "voice" + cmp.Or(audioExtensions[audio.MIMEType()], path.Ext(audio.Name))
 	said, err := l.hub.agents.Transcribe(ctx, input.Session, input.Principal, ref, runtime.Attachment{Name: name, Data: audio.Data})
 	if err != nil {
-		return "[A voice note, which could not be transcribed: " + l.describe(err) + "]"
+		return "[A voice note, which could not be transcribed: " + l.errorText(err) + "]"
 	}
 	return "[A voice note says:] " + said
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/corf-dev/corf/gateway/internal/httpjson"
 	"github.com/corf-dev/corf/internal/principal"
 	"github.com/corf-dev/corf/runtime"
 	"github.com/corf-dev/corf/runtime/approval"
@@ -41,8 +41,8 @@ func New(config func() *config.Config, agents *runtime.Runtime) *Server {
 	return &Server{config: config, agents: agents, started: time.Now()}
 }
 
-// Handler serves the API to whoever has a token that isOwner accepts.
-func (s *Server) Handler(isOwner func(token string) bool) http.Handler {
+// Handler serves the API to the requests that isOwner accepts.
+func (s *Server) Handler(isOwner func(*http.Request) bool) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v1/models", s.listModels)
 	mux.HandleFunc("GET /v1/models/{id...}", s.describeModel)
@@ -51,7 +51,7 @@ func (s *Server) Handler(isOwner func(token string) bool) http.Handler {
 		(&failure{http.StatusNotFound, "unknown_url", "Corf serves GET /v1/models and POST /v1/chat/completions"}).write(w)
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); !strings.EqualFold(scheme, "Bearer") || !isOwner(token) {
+		if !isOwner(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			(&failure{http.StatusUnauthorized, "invalid_api_key", "give the gateway's token as the API key"}).write(w)
 			return
@@ -71,7 +71,7 @@ func (s *Server) listModels(w http.ResponseWriter, _ *http.Request) {
 	for _, id := range s.config().AgentIDs() {
 		models = append(models, s.model("corf/"+id))
 	}
-	writeJSON(w, http.StatusOK, object{"object": "list", "data": models})
+	httpjson.Write(w, http.StatusOK, object{"object": "list", "data": models})
 }
 
 func (s *Server) describeModel(w http.ResponseWriter, r *http.Request) {
@@ -79,7 +79,7 @@ func (s *Server) describeModel(w http.ResponseWriter, r *http.Request) {
 		failed.write(w)
 		return
 	}
-	writeJSON(w, http.StatusOK, s.model(r.PathValue("id")))
+	httpjson.Write(w, http.StatusOK, s.model(r.PathValue("id")))
 }
 
 // agentOf returns the agent that a model's name stands for. OpenClaw's spellings work too.
@@ -207,11 +207,5 @@ func (f *failure) body() object {
 func (f *failure) write(w http.ResponseWriter) {
 	// OpenAI's SDKs would send the request again, and its turn may have run commands.
 	w.Header().Set("X-Should-Retry", "false")
-	writeJSON(w, f.status, f.body())
-}
-
-func writeJSON(w http.ResponseWriter, status int, body object) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
+	httpjson.Write(w, f.status, f.body())
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/corf-dev/corf/gateway/internal/httpjson"
 	"github.com/corf-dev/corf/runtime"
 	"github.com/corf-dev/corf/runtime/session"
 )
@@ -137,7 +138,7 @@ func (r *reply) whole(ctx context.Context, w http.ResponseWriter, run *runtime.R
 	message := object{"role": "assistant", "content": outcome.Reply, "refusal": nil}
 	body := r.envelope("chat.completion", object{"index": 0, "message": message, "finish_reason": reason, "logprobs": nil})
 	body["usage"] = r.tokens()
-	writeJSON(w, http.StatusOK, body)
+	httpjson.Write(w, http.StatusOK, body)
 }
 
 // stream is like whole, but sends the text as it comes.

@@ -61,7 +61,7 @@ func prioritized(parsers ...any) (list []util.PrioritizedValue) {
 
 // ParseMarkdown parses a document into a flat list of nodes, from which the console builds its elements.
 func ParseMarkdown(source string) ([]api.Mark, error) {
-	if isTooIntricate(source) {
+	if isTooComplex(source) {
 		return nil, errors.New("the text has too much markup to be parsed quickly")
 	}
 	var rendered bytes.Buffer
@@ -76,8 +76,8 @@ func ParseMarkdown(source string) ([]api.Mark, error) {
 	return marks, err
 }
 
-// isTooIntricate limits the inputs on which goldmark is slow: huge tables, deep nesting, and many unmatched delimiters.
-func isTooIntricate(source string) bool {
+// isTooComplex detects the inputs on which goldmark is slow: huge tables, deep nesting, and many unmatched delimiters.
+func isTooComplex(source string) bool {
 	const maxCells, maxNesting, maxMarks = 20_000, 200, 4000
 	var cells, columns, marks int
 	for line := range strings.Lines(source) {

@@ -167,7 +167,7 @@ func (s *Scheduler) add(job api.CronJob) error {
 
 // Update changes the members of a job that are present in patch.
 func (s *Scheduler) Update(name string, patch json.RawMessage) (api.CronJob, error) {
-	return s.edit(name, "updated", func(_ *file, job *api.CronJob) error {
+	return s.edit(name, "updated", func(job *api.CronJob) error {
 		spec, err := patched(job.CronSpec, patch)
 		if err != nil {
 			return err
@@ -179,25 +179,30 @@ func (s *Scheduler) Update(name string, patch json.RawMessage) (api.CronJob, err
 
 // Remove drops a job. A run that has begun goes on.
 func (s *Scheduler) Remove(name string) error {
-	_, err := s.edit(name, "removed", func(f *file, job *api.CronJob) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	job, err := s.Job(name)
+	if err != nil {
+		return err
+	}
+	return s.announce(job.ID, "removed", s.change(func(f *file) error {
 		f.remove(job.ID)
 		return nil
-	})
-	return err
+	}))
 }
 
 func (f *file) remove(id string) {
-	f.Jobs = slices.DeleteFunc(slices.Clone(f.Jobs), func(job api.CronJob) bool { return job.ID == id })
+	f.Jobs = slices.DeleteFunc(f.Jobs, func(job api.CronJob) bool { return job.ID == id })
 }
 
-// edit changes one job. Unless action is empty, it also sends clients an event.
-func (s *Scheduler) edit(name, action string, change func(*file, *api.CronJob) error) (edited api.CronJob, err error) {
+// edit changes one job, and tells clients of the action.
+func (s *Scheduler) edit(name, action string, change func(*api.CronJob) error) (edited api.CronJob, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err = s.change(func(f *file) error {
 		job, err := f.find(name)
 		if err == nil {
-			err = change(f, job)
+			err = change(job)
 			edited = *job
 		}
 		return err
@@ -205,8 +210,9 @@ func (s *Scheduler) edit(name, action string, change func(*file, *api.CronJob) e
 	return edited, s.announce(edited.ID, action, err)
 }
 
+// announce tells clients of an action on a job, unless err is set. It returns err.
 func (s *Scheduler) announce(id, action string, err error) error {
-	if err == nil && action != "" {
+	if err == nil {
 		s.emit("cron", api.CronEvent{JobID: id, Action: action})
 	}
 	return err

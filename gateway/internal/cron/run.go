@@ -30,7 +30,7 @@ const (
 	// maxTries is how often a one-time job is tried.
 	maxTries       = 3
 	webhookTimeout = 15 * time.Minute // long enough for the owner to consent to the host
-	// noRoute names no chat. It keeps a reply from also going to where its session was last written to.
+	// noRoute is a route to no chat. Without it, a reply would also go to the chat that last wrote to its session.
 	noRoute = "none"
 )
 
@@ -60,7 +60,7 @@ func (s *Scheduler) Run(name string) (string, error) { return s.start(name, time
 // start records that a run has begun. The run's id is derived from that record,
 // so after a crash the run is found again and not repeated.
 func (s *Scheduler) start(name string, now time.Time, due bool) (string, error) {
-	job, err := s.edit(name, "started", func(_ *file, job *api.CronJob) error {
+	job, err := s.edit(name, "started", func(job *api.CronJob) error {
 		if job.State.RunningAtMs != 0 {
 			return errors.New("that job is running already")
 		}
@@ -78,6 +78,7 @@ func (s *Scheduler) start(name string, now time.Time, due bool) (string, error) 
 
 func runID(job api.CronJob) string { return fmt.Sprintf("cron-%s-%d", job.ID, job.State.RunningAtMs) }
 
+// follow performs the run that a job's state records, in the background, unless a goroutine does so already.
 func (s *Scheduler) follow(job api.CronJob) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -214,7 +215,7 @@ func (s *Scheduler) saveEnd(run api.CronRun) error {
 		if i < 0 {
 			return nil // it was removed while it ran
 		}
-		if done := conclude(&f.Jobs[i], run); done {
+		if done := recordOutcome(&f.Jobs[i], run); done {
 			f.remove(run.JobID)
 		}
 		return nil
@@ -233,13 +234,13 @@ func (f *file) addRun(run api.CronRun) {
 	}
 }
 
-// conclude updates a job's state after a run, and reports whether the job should be removed.
-func conclude(job *api.CronJob, run api.CronRun) (done bool) {
+// recordOutcome updates a job's state after a run, and reports whether the job should be removed.
+func recordOutcome(job *api.CronJob, run api.CronRun) (done bool) {
 	state, once := &job.State, job.Schedule.Kind == "at"
 	state.RunningAtMs, state.LastRunAtMs, state.LastRunStatus, state.LastError = 0, run.TS, run.Status, ""
 	if run.Status != "error" {
 		state.ConsecutiveErrors = 0
-		if once && state.NextRunAtMs == 0 && *job.Enabled { // a paused job has yet to have its one time
+		if once && state.NextRunAtMs == 0 && *job.Enabled { // a paused job that was run by hand keeps its scheduled run
 			job.Enabled = new(false)
 			return *job.DeleteAfterRun && run.Status == "ok"
 		}

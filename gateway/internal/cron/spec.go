@@ -62,7 +62,7 @@ func (s *Scheduler) prepare(job *api.CronJob, now time.Time) (err error) {
 	case job.WakeMode != "now" && job.WakeMode != nextBeat:
 		return errors.New("wakeMode is now or " + nextBeat)
 	}
-	return errors.Join(checkDelivery(job.Delivery), s.settleChat(job), checkSession(s.config(), *job))
+	return errors.Join(checkDelivery(job.Delivery), s.resolveChat(job), checkSession(s.config(), *job))
 }
 
 func namesChannel(delivery api.CronDelivery) bool { return cmp.Or(delivery.Channel, "last") != "last" }
@@ -76,8 +76,8 @@ func sendsToChat(delivery api.CronDelivery) bool {
 	return delivery.Mode == "announce" && namesChannel(delivery)
 }
 
-// settleChat checks the chat that a job names, and fills in the owner's if it names only a channel.
-func (s *Scheduler) settleChat(job *api.CronJob) (err error) {
+// resolveChat checks the chat that a job names, and fills in the owner's if it names only a channel.
+func (s *Scheduler) resolveChat(job *api.CronJob) (err error) {
 	if namesChannel(job.Delivery) {
 		job.Delivery.Channel, job.Delivery.AccountID = channelOf(job.Delivery), ""
 	}

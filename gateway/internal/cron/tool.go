@@ -118,15 +118,15 @@ func (s *Scheduler) patchedFor(agent string, spec api.CronSpec, patch json.RawMe
 
 // forCaller encodes a job or a patch, with its agentId set to the calling agent. A schedule that names no zone gets zone.
 func forCaller(call runtime.ToolCall, members map[string]any, zone string) json.RawMessage {
-	tied := map[string]any{}
-	maps.Copy(tied, members)
-	tied["agentId"] = call.Session.Agent()
-	if tied["sessionTarget"] == "current" {
-		tied["sessionTarget"] = "session:" + string(call.Session)
+	own := map[string]any{}
+	maps.Copy(own, members)
+	own["agentId"] = call.Session.Agent()
+	if own["sessionTarget"] == "current" {
+		own["sessionTarget"] = "session:" + string(call.Session)
 	}
-	if when, given := tied["schedule"].(map[string]any); given && (when["tz"] == nil || when["tz"] == "") {
+	if when, given := own["schedule"].(map[string]any); given && (when["tz"] == nil || when["tz"] == "") {
 		when["tz"] = zone
 	}
-	encoded, _ := json.Marshal(tied)
+	encoded, _ := json.Marshal(own)
 	return encoded
 }

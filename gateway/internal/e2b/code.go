@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/corf-dev/corf/gateway/internal/fleet"
+	"github.com/corf-dev/corf/gateway/internal/httpjson"
 	"github.com/corf-dev/corf/gateway/internal/interpreter"
 )
 
@@ -16,7 +17,7 @@ func (s *Server) interpreterRoutes() *http.ServeMux {
 	mux.Handle("GET /contexts", handle(func(w http.ResponseWriter, r *http.Request, box *fleet.Sandbox) error {
 		contexts, err := interpreter.List(r.Context(), box)
 		if err == nil {
-			writeJSON(w, http.StatusOK, contexts)
+			httpjson.Write(w, http.StatusOK, contexts)
 		}
 		return err
 	}))
@@ -36,7 +37,7 @@ func (s *Server) createContext(w http.ResponseWriter, r *http.Request, box *flee
 	}
 	created, err := s.interpreter.Create(r.Context(), box, body.Language, body.Cwd)
 	if err == nil {
-		writeJSON(w, http.StatusOK, created)
+		httpjson.Write(w, http.StatusOK, created)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/corf-dev/corf/gateway/internal/apikey"
 	"github.com/corf-dev/corf/gateway/internal/fleet"
+	"github.com/corf-dev/corf/gateway/internal/httpjson"
 	"github.com/corf-dev/corf/internal/metrics"
 )
 
@@ -120,7 +121,7 @@ func (c call) decode(value any) error { return decode(c.w, c.Request, maxControl
 
 // reply answers with a JSON body.
 func (c call) reply(status int, body any) error {
-	writeJSON(c.w, status, body)
+	httpjson.Write(c.w, status, body)
 	return nil
 }
 

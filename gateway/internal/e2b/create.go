@@ -7,16 +7,14 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/corf-dev/corf/gateway/api"
 	"github.com/corf-dev/corf/gateway/internal/fleet"
 )
 
 // seconds is a time as the SDKs give it. They may send a fraction.
 type seconds float64
 
-func (s seconds) duration() time.Duration {
-	const century = 100 * 366 * 24 * 60 * 60 // more would overflow
-	return time.Duration(max(min(s, century), -1) * seconds(time.Second))
-}
+func (s seconds) duration() time.Duration { return api.Duration(1000 * float64(s)) }
 
 type size struct {
 	CPUCount float64 `json:"cpuCount"`

@@ -2,7 +2,6 @@ package e2b
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/corf-dev/corf/gateway/internal/fleet"
+	"github.com/corf-dev/corf/gateway/internal/httpjson"
 	"github.com/corf-dev/corf/internal/principal"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/runtime/runner"
@@ -90,11 +90,5 @@ func describeError(err error) errorBody {
 
 func writeError(w http.ResponseWriter, err error) {
 	body := describeError(err)
-	writeJSON(w, body.Code, body)
-}
-
-func writeJSON(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the client has left
+	httpjson.Write(w, body.Code, body)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/corf-dev/corf/gateway/internal/fleet"
+	"github.com/corf-dev/corf/gateway/internal/httpjson"
 	"github.com/corf-dev/corf/gateway/internal/ports"
 	"github.com/corf-dev/corf/internal/secret"
 )
@@ -87,7 +88,7 @@ func writeNotRunning(w http.ResponseWriter, id string, cause error) {
 	} else if errors.Is(cause, fleet.ErrLost) {
 		message += ": " + fleet.ErrLost.Error()
 	}
-	writeJSON(w, http.StatusBadGateway, errorBody{Code: http.StatusBadGateway, Message: message, SandboxID: id})
+	httpjson.Write(w, http.StatusBadGateway, errorBody{Code: http.StatusBadGateway, Message: message, SandboxID: id})
 }
 
 // handle adapts a function that serves a request in a sandbox, and returns an error only if it has written nothing.
@@ -113,7 +114,7 @@ func (s *Server) portHandler(box *fleet.Sandbox, port int) http.HandlerFunc {
 					return
 				}
 				const status = http.StatusBadGateway
-				writeJSON(w, status, errorBody{Code: status, Message: "The sandbox is running but port is not open", SandboxID: record.ID, Port: port})
+				httpjson.Write(w, status, errorBody{Code: status, Message: "The sandbox is running but port is not open", SandboxID: record.ID, Port: port})
 			},
 		})
 	}
@@ -142,6 +143,6 @@ func health(w http.ResponseWriter, r *http.Request, box *fleet.Sandbox) error {
 }
 
 func listEnv(w http.ResponseWriter, _ *http.Request, box *fleet.Sandbox) error {
-	writeJSON(w, http.StatusOK, box.Record().Recipe.Env)
+	httpjson.Write(w, http.StatusOK, box.Record().Recipe.Env)
 	return nil
 }

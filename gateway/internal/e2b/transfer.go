@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/corf-dev/corf/gateway/internal/fleet"
+	"github.com/corf-dev/corf/gateway/internal/httpjson"
 	"github.com/corf-dev/corf/internal/secret"
 	"github.com/corf-dev/corf/runtime/runner"
 )
@@ -181,7 +182,7 @@ func upload(w http.ResponseWriter, r *http.Request, box *fleet.Sandbox) (err err
 		err = u.write("", r.Body)
 	}
 	if err == nil {
-		writeJSON(w, http.StatusOK, u.written)
+		httpjson.Write(w, http.StatusOK, u.written)
 	}
 	return err
 }

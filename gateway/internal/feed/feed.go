@@ -50,21 +50,21 @@ func (f *feed) observe(event runtime.Event) {
 		f.reply.WriteString(event.Text)
 		f.sendText(event.Text, true)
 	case runtime.Progressed:
-		f.tellStarter("progress", api.AgentData{Text: event.Text})
+		f.sendToolEvent("progress", api.AgentData{Text: event.Text})
 	case runtime.ToolCalled:
 		f.call, f.output = event.Tool.ID, ""
 		tool.Phase, tool.Args = "start", event.Tool.Arguments
-		f.tellStarter("tool", tool)
+		f.sendToolEvent("tool", tool)
 	case runtime.ToolWrote:
 		f.output = text.Tail(f.output+event.Text, keptOutput)
 		tool.Phase, tool.Delta = "update", event.Text
-		f.tellStarter("tool", tool)
+		f.sendToolEvent("tool", tool)
 	case runtime.Added:
 		f.clients.Publish((*rpc.Conn).Subscribed, "session.message", api.SessionMessage[runtime.Message]{RunEvent: f.header, Message: event.Message})
 	case runtime.ToolAnswered:
 		f.call, f.output = "", ""
 		tool.Phase, tool.IsError, tool.Result = "result", &event.Tool.Failed, &api.ToolResult{Content: content(event.Text), Diff: event.Tool.Diff}
-		f.tellStarter("tool", tool)
+		f.sendToolEvent("tool", tool)
 	case runtime.Ended:
 		f.end(event.Outcome)
 	}
@@ -117,8 +117,8 @@ func (f *feed) broadcast(stream string, data api.AgentData) {
 	f.clients.Broadcast(api.ScopeRead, "agent", f.agentEvent(stream, data))
 }
 
-// tellStarter sends an event about the run's tools to the client that started it, and to those that follow all sessions.
-func (f *feed) tellStarter(stream string, data api.AgentData) {
+// sendToolEvent sends an event about the run's tools to the client that started it, and to those that follow all sessions.
+func (f *feed) sendToolEvent(stream string, data api.AgentData) {
 	f.clients.Publish(func(c *rpc.Conn) bool { return (c == f.starter || c.Subscribed()) && c.HasCap(api.CapToolEvents) }, "agent", f.agentEvent(stream, data))
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// buildTimeout bounds a build. Its log is kept for as long again after it was asked for.
+	// buildTimeout bounds a build. Its status and log are kept for at least twice that long after it was requested.
 	buildTimeout = time.Hour
 	maxLogLines  = 10_000
 	maxLogLine   = 2 << 10

@@ -100,7 +100,7 @@ func (f *Fleet) adoptCatalogs() {
 			err = os.RemoveAll(f.catalogDir(id))
 		}
 		if err != nil && f.ctx.Err() == nil {
-			slog.Warn("cannot look after a key's snapshots", "error", err)
+			slog.Warn("cannot open or remove a key's snapshots", "error", err)
 		}
 	}
 }

@@ -82,7 +82,7 @@ func (f *Fleet) create(ctx context.Context, key apikey.Key, size Size, progress 
 	if err := checkTimeout(key, 0, r.Timeout); err != nil {
 		return nil, err
 	}
-	r, err := f.sized(key, r, size)
+	r, err := f.withLimits(key, r, size)
 	if err != nil {
 		return nil, err
 	}
@@ -114,8 +114,8 @@ func (f *Fleet) create(ctx context.Context, key apikey.Key, size Size, progress 
 	return s, nil
 }
 
-// sized fills in the shape and the limits of a record's sandbox.
-func (f *Fleet) sized(key apikey.Key, r Record, size Size) (Record, error) {
+// withLimits fills in the shape and the limits of a record's sandbox.
+func (f *Fleet) withLimits(key apikey.Key, r Record, size Size) (Record, error) {
 	settings := f.config()
 	template, known := settings.Templates[r.Recipe.Base]
 	if !known {

@@ -95,7 +95,7 @@ func (f *Fleet) load() error {
 	return nil
 }
 
-// adopt brings the records and the runner's sandboxes into step, in the background.
+// adopt takes over the sandboxes in the background. It removes a lease without a record, and a record whose sandbox is gone.
 func (f *Fleet) adopt() {
 	leased := map[string]bool{}
 	for _, lease := range f.runner.Sandboxes() {
@@ -110,7 +110,7 @@ func (f *Fleet) adopt() {
 		if record := s.Record(); !leased[s.id] && !record.Parked() {
 			f.spawn(s.dropLost)
 		} else {
-			s.open(record)
+			s.applyRecord(record)
 			f.spawn(s.adoptProcesses)
 		}
 	}

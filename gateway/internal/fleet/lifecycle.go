@@ -52,7 +52,7 @@ func (s *Sandbox) expire() {
 	err := s.change(s.fleet.ctx, func(r Record) error {
 		switch expires := r.Expires(); {
 		case expires.IsZero() || time.Now().Before(expires): // the deadline was moved meanwhile, or the clock was set back
-			s.open(r)
+			s.applyRecord(r)
 			return nil
 		case !r.Paused && r.Lifecycle.AutoPause:
 			return s.pauseAtDeadline(r)
@@ -191,7 +191,7 @@ func (s *Sandbox) thaw(r Record, timeout time.Duration) error {
 func (s *Sandbox) unpark(r Record, size Size, timeout time.Duration) error {
 	ctx, cancel := s.detached()
 	defer cancel()
-	r, err := s.fleet.sized(s.key, r, size)
+	r, err := s.fleet.withLimits(s.key, r, size)
 	if err != nil {
 		return err
 	}

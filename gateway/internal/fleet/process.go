@@ -70,9 +70,9 @@ func (s *Sandbox) Start(ctx context.Context, launch Launch) (*Output, error) {
 		return nil, err
 	}
 	recipe := s.Record().Recipe
-	env := merge(merge(map[string]string{"E2B_SANDBOX": "true", "E2B_SANDBOX_ID": s.id}, recipe.Env), launch.Env)
-	if s.key.Security != "full" { // the guard asks about any variable that it does not know
-		env = merge(recipe.Env, launch.Env)
+	env := merge(recipe.Env, launch.Env)
+	if s.key.Security == "full" { // otherwise the guard would ask about these variables
+		env = merge(map[string]string{"E2B_SANDBOX": "true", "E2B_SANDBOX_ID": s.id}, env)
 	}
 	command, err := s.fleet.runner.Start(ctx, runner.CommandSpec{
 		Place: s.Place(), ID: rand.Text(), Script: runner.NewScript(launch.Script, cmp.Or(launch.Dir, recipe.Dir), env),
@@ -150,12 +150,12 @@ func (s *Sandbox) Processes(ctx context.Context, kind string) ([]*Process, error
 	if err := s.ensureAdopted(ctx); err != nil {
 		return nil, err
 	}
-	all := slices.DeleteFunc(s.known(), func(p *Process) bool { return p.Label.Kind != kind })
+	all := slices.DeleteFunc(s.followed(), func(p *Process) bool { return p.Label.Kind != kind })
 	slices.SortFunc(all, func(a, b *Process) int { return a.started.Compare(b.started) })
 	return all, nil
 }
 
-func (s *Sandbox) known() []*Process {
+func (s *Sandbox) followed() []*Process {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Values(s.processes))
@@ -190,7 +190,7 @@ func (s *Sandbox) ensureAdopted(ctx context.Context) error {
 		return err
 	}
 	for _, status := range statuses {
-		if slices.ContainsFunc(s.known(), func(p *Process) bool { return p.PID == status.PID }) {
+		if slices.ContainsFunc(s.followed(), func(p *Process) bool { return p.PID == status.PID }) {
 			continue
 		}
 		command, err := s.fleet.runner.Adopt(ctx, s.Place(), status.ID)

@@ -71,20 +71,20 @@ func (s *Sandbox) Place() runner.Place {
 
 func (s *Sandbox) path() string { return filepath.Join(s.fleet.recordsDir(), s.id+".json") }
 
-// save stores a new record, and puts it into effect.
+// save stores a new record, and applies it.
 func (s *Sandbox) save(record Record) error {
 	err := store.Save(s.path(), struct {
 		Version int `json:"version"`
 		Record
 	}{recordVersion, record})
 	if err == nil {
-		s.open(record)
+		s.applyRecord(record)
 	}
 	return err
 }
 
-// open puts a record into effect.
-func (s *Sandbox) open(record Record) {
+// applyRecord makes a record the current one. It ends or renews s.run, and sets the deadline's timer.
+func (s *Sandbox) applyRecord(record Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.record.Store(&record)

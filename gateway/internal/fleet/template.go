@@ -123,7 +123,7 @@ func (c *catalog) find(reference string) Template {
 	return Template{}
 }
 
-// Templates returns those of the config that a key may use, by name, and its own, oldest first.
+// Templates returns the config's templates that a key may use, by name, and then the key's own, oldest first.
 func (f *Fleet) Templates(ctx context.Context, key apikey.Key) ([]Template, error) {
 	c, err := f.catalogOf(ctx, key)
 	if err != nil {
@@ -141,7 +141,7 @@ func (f *Fleet) Templates(ctx context.Context, key apikey.Key) ([]Template, erro
 
 // SizeOf returns the limits of the sandboxes that a key gets from a recipe.
 func (f *Fleet) SizeOf(key apikey.Key, recipe Recipe) Size {
-	r, _ := f.sized(key, Record{Recipe: recipe}, Size{}) // one whose base is gone has none
+	r, _ := f.withLimits(key, Record{Recipe: recipe}, Size{}) // one whose base is gone has none
 	return Size{r.Memory, r.Cores()}
 }
 
@@ -166,7 +166,7 @@ func (f *Fleet) ensureTemplate(c *catalog, name, source string) (template Templa
 	return template, err
 }
 
-// edit changes a template, or deletes it if change leaves it nil tags. It frees the builds that no tag names any more.
+// edit changes a template, or deletes it if change sets its Tags to nil. It frees the builds that no tag names any more.
 func (c *catalog) edit(ctx context.Context, reference string, change func(*Template) error) error {
 	unused := map[string]bool{}
 	err := c.index.Update(func(file *catalogFile) error {

@@ -31,15 +31,15 @@ const (
 // FaultKinds lists the kinds of fault.
 var FaultKinds = []string{FaultTarget, FaultSandbox, FaultQueue, FaultExposed, FaultMCP, FaultChannel, FaultBudget, FaultDamaged, FaultUnwritable}
 
-// queuePatience is how long a turn may wait for others before that counts as a fault.
-const queuePatience = 5 * time.Second
+// maxQueueWait is how long a turn may wait for others before that counts as a fault.
+const maxQueueWait = 5 * time.Second
 
 // Faults returns all that is wrong at the moment. It asks every back end and sandbox, which can take a few seconds.
 func (m *Monitor) Faults(ctx context.Context) []api.Fault {
 	faults := append(StateFaults(m.Dir), Exposures(m.Dir, m.Config.Get())...)
-	if delayed := m.Runtime.Delayed(queuePatience); delayed > 0 {
+	if delayed := m.Runtime.Delayed(maxQueueWait); delayed > 0 {
 		faults = append(faults, api.Fault{Kind: FaultQueue, Warning: true, Message: fmt.Sprintf(
-			"turns that have waited over %v for others to end: %d; raise gateway.maxConcurrent, or send fewer webhooks at once", queuePatience, delayed)})
+			"turns that have waited over %v for others to end: %d; raise gateway.maxConcurrent, or send fewer webhooks at once", maxQueueWait, delayed)})
 	}
 	for _, server := range m.Runtime.MCPServers(ctx, false) {
 		if server.Problem != "" && !server.Starting {

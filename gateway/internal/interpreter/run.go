@@ -137,10 +137,10 @@ func (r *run) wait(ctx context.Context) error {
 func (r *run) interrupt(box *fleet.Sandbox, c Context) {
 	ctx, cancel := context.WithTimeout(box.Context(), restartTimeout)
 	defer cancel()
-	patience, cancelPatience := context.WithTimeout(ctx, interruptGrace)
-	defer cancelPatience()
+	grace, cancelGrace := context.WithTimeout(ctx, interruptGrace)
+	defer cancelGrace()
 	r.send = func([]byte) error { return nil }
-	if r.ended() || r.output.Signal(ctx, syscall.SIGINT) == nil && r.wait(patience) == nil {
+	if r.ended() || r.output.Signal(ctx, syscall.SIGINT) == nil && r.wait(grace) == nil {
 		return
 	}
 	stop(ctx, r.output)

@@ -66,10 +66,7 @@ func approvalError(err error) error {
 			return &api.Error{Code: api.InvalidRequest, Message: err.Error(), Details: map[string]any{"reason": reason}}
 		}
 	}
-	if err != nil {
-		return rpc.Invalid("%v", err)
-	}
-	return nil
+	return asInvalid(err)
 }
 
 func (a approvals) resolveExec(c *rpc.Call, params api.Decision) (api.Answered, error) {
@@ -110,7 +107,7 @@ func viewOf(a approval.Approval) (view api.ApprovalView) {
 	return view
 }
 
-// request puts a client's own question to the owner. Corf runs nothing on the strength of the answer.
+// request puts a client's own question to the owner. The answer makes Corf run nothing.
 func (a approvals) request(c *rpc.Call, params api.ApprovalRequestParams) (none api.Decision, err error) {
 	key, err := parseKey(params.SessionKey, "")
 	if err != nil {

@@ -33,7 +33,7 @@ func (ch channels) send(c *rpc.Call, params api.SendParams) (api.Sent, error) {
 	if err != nil {
 		return api.Sent{}, err
 	}
-	return blameClient(ch.hub.Send(c.Context(), key, params))
+	return orInvalid(ch.hub.Send(c.Context(), key, params))
 }
 
 func (ch channels) listVisitors(*rpc.Call, api.None) ([]api.Visitor, error) {

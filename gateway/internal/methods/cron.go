@@ -36,24 +36,24 @@ func (s schedules) status(*rpc.Call, api.None) (api.CronStatus, error) {
 }
 
 func (s schedules) add(_ *rpc.Call, spec api.CronSpec) (api.CronJob, error) {
-	return blameClient(s.cron.Add(spec, ""))
+	return orInvalid(s.cron.Add(spec, ""))
 }
 
 func (s schedules) get(_ *rpc.Call, params api.CronParams) (api.CronJob, error) {
-	return blameClient(s.cron.Job(params.Name()))
+	return orInvalid(s.cron.Job(params.Name()))
 }
 
 func (s schedules) update(_ *rpc.Call, params api.CronParams) (api.CronJob, error) {
-	return blameClient(s.cron.Update(params.Name(), params.Patch))
+	return orInvalid(s.cron.Update(params.Name(), params.Patch))
 }
 
 func (s schedules) remove(_ *rpc.Call, params api.CronParams) (api.CronRemoved, error) {
-	return blameClient(api.CronRemoved{OK: true, Removed: true}, s.cron.Remove(params.Name()))
+	return orInvalid(api.CronRemoved{OK: true, Removed: true}, s.cron.Remove(params.Name()))
 }
 
 func (s schedules) run(_ *rpc.Call, params api.CronParams) (api.CronEnqueued, error) {
 	runID, err := s.cron.Run(params.Name())
-	return blameClient(api.CronEnqueued{OK: true, Enqueued: true, RunID: runID}, err)
+	return orInvalid(api.CronEnqueued{OK: true, Enqueued: true, RunID: runID}, err)
 }
 
 func (s schedules) runs(_ *rpc.Call, params api.CronParams) (api.CronRuns, error) {
@@ -62,7 +62,7 @@ func (s schedules) runs(_ *rpc.Call, params api.CronParams) (api.CronRuns, error
 }
 
 func (s schedules) wake(c *rpc.Call, params api.WakeParams) (api.OK, error) {
-	return blameClient(api.OK{OK: true}, s.cron.Wake(params, c.Principal()))
+	return orInvalid(api.OK{OK: true}, s.cron.Wake(params, c.Principal()))
 }
 
 func (s schedules) lastHeartbeat(*rpc.Call, api.None) (*api.Heartbeat, error) {

@@ -26,7 +26,7 @@ type keys struct {
 func (k keys) create(c *rpc.Call, params api.KeyCreateParams) (api.NewKey, error) {
 	key, secret, err := k.fleet.CreateKey(params.Name, params.KeyLimits)
 	if err != nil {
-		return api.NewKey{}, rpc.Invalid("%v", err)
+		return api.NewKey{}, asInvalid(err)
 	}
 	err = k.audit.Record(audit.Event{Kind: audit.Key, Subject: key.Name, Outcome: "created", By: c.Principal().Name})
 	return api.NewKey{Name: key.Name, Key: secret, Env: k.api.Env(secret)}, err

@@ -10,7 +10,7 @@ import (
 )
 
 func parseKey(raw, agent string) (session.Key, error) {
-	return blameClient(session.ParseKey(raw, agent))
+	return orInvalid(session.ParseKey(raw, agent))
 }
 
 // placeOf returns the place in which a client acts. The client is told of slow work there.
@@ -28,8 +28,8 @@ func asInvalid(err error) error {
 	return rpc.Invalid("%v", err)
 }
 
-// blameClient applies asInvalid to the results of a call that fails only on bad params.
-func blameClient[T any](payload T, err error) (T, error) { return payload, asInvalid(err) }
+// orInvalid applies asInvalid to the results of a call that fails only on bad params.
+func orInvalid[T any](payload T, err error) (T, error) { return payload, asInvalid(err) }
 
 // forbiddenIfRefused gives a refusal by the guard or the owner the code by which clients know it.
 func forbiddenIfRefused(err error) error {

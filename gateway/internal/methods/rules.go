@@ -43,7 +43,7 @@ func (rs rules) list(*rpc.Call, api.None) ([]api.Rule, error) {
 func (rs rules) add(c *rpc.Call, params api.Rule) ([]api.Rule, error) {
 	action, err := approval.ParseAction(params.Action)
 	if err != nil {
-		return nil, rpc.Invalid("%v", err)
+		return nil, asInvalid(err)
 	}
 	rule := approval.Rule{
 		Action: action,
@@ -51,7 +51,7 @@ func (rs rules) add(c *rpc.Call, params api.Rule) ([]api.Rule, error) {
 		Host:   strings.ToLower(strings.TrimSpace(params.Host)), Agent: params.Agent, Target: params.Target,
 	}
 	if err := rs.check(rule); err != nil {
-		return nil, rpc.Invalid("%v", err)
+		return nil, asInvalid(err)
 	}
 	return describeRules(rule), rs.approvals.AddRule(rule, c.Name())
 }

@@ -30,7 +30,7 @@ func (rs runs) submit(c *rpc.Call, input runtime.Input, accepted api.RunStatus) 
 		c.Respond(accepted, nil)
 	})
 	if errors.Is(err, runtime.ErrInvalid) {
-		err = rpc.Invalid("%v", err)
+		err = asInvalid(err)
 	}
 	return run, isNew, err
 }

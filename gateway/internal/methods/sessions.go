@@ -138,7 +138,7 @@ func (s sessions) patch(_ *rpc.Call, params api.SessionPatchParams) (none api.Se
 		return none, err
 	}
 	if _, err := s.runtime.Choose(key, runtime.Choices{Label: params.Label, Model: params.Model, Thinking: params.ThinkingLevel, Queue: params.QueueMode}); err != nil {
-		return none, rpc.Invalid("%v", err)
+		return none, asInvalid(err)
 	}
 	return s.changed(key), nil
 }
@@ -191,5 +191,9 @@ func (s sessions) delete(c *rpc.Call, params api.SessionDeleteParams) (none api.
 	}
 	archived, err := s.runtime.Delete(c.Context(), key)
 	s.feeds.SessionChanged(key)
-	return api.SessionDeleted{OK: true, Key: string(key), Deleted: archived != "", Archived: slices.DeleteFunc([]string{archived}, func(path string) bool { return path == "" })}, err
+	result := api.SessionDeleted{OK: true, Key: string(key), Archived: []string{}}
+	if archived != "" {
+		result.Deleted, result.Archived = true, []string{archived}
+	}
+	return result, err
 }

@@ -43,7 +43,7 @@ type Services struct {
 	Fleet      *fleet.Fleet
 	SandboxAPI *e2b.Server
 	RPC        *rpc.Server
-	// Refresh takes up an edit of the config.
+	// Refresh applies an edit of the config.
 	Refresh func()
 	// Stop ends the gateway.
 	Stop func()

@@ -23,7 +23,7 @@ func (a agents) reportUsage(_ *rpc.Call, params api.UsageParams) (api.UsageRepor
 	}
 	// An agent that has left the config keeps its history.
 	if _, err := a.config().Agent(params.AgentID); err != nil && params.AgentID != "" && report.Total.Requests == 0 {
-		return api.UsageReport{}, rpc.Invalid("%v", err)
+		return api.UsageReport{}, asInvalid(err)
 	}
 	result := api.UsageReport{
 		Since: report.Since.Format(time.DateOnly), PricesDate: config.PricesDate, Total: describeSum("", report.Total),

@@ -50,7 +50,7 @@ type Hub struct {
 	pending map[grantKey]api.NodeRequest
 	links   []*link       // oldest first
 	joined  chan struct{} // closed and replaced when a link is added
-	calls   map[string]*awaited
+	calls   map[string]*pendingCall
 	keys    map[[sha256.Size]byte]time.Time // when each idempotency key was used
 }
 
@@ -59,7 +59,7 @@ func Open(dir state.Dir, r *runner.Runner, devices *pairing.Registry) (*Hub, err
 	document, err := store.OpenDocument[file](dir.Path("nodes.json"), version)
 	return &Hub{
 		runner: r, devices: devices, file: document, joined: make(chan struct{}),
-		pending: map[grantKey]api.NodeRequest{}, calls: map[string]*awaited{}, keys: map[[sha256.Size]byte]time.Time{},
+		pending: map[grantKey]api.NodeRequest{}, calls: map[string]*pendingCall{}, keys: map[[sha256.Size]byte]time.Time{},
 	}, err
 }
 

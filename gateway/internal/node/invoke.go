@@ -41,8 +41,8 @@ type Call struct {
 
 // Invoke sends a call to a node. Every call passes the guard or the owner's consent, and is written to the audit log.
 func (h *Hub) Invoke(ctx context.Context, call Call) (json.RawMessage, error) {
-	if !call.Stored.IsZero() {
-		h.awaitLink(ctx, call.Node.NodeID, reconnectTime)
+	if !call.Stored.IsZero() { // the call is from before a restart
+		h.awaitLink(ctx, call.Node.NodeID)
 	}
 	if _, err := h.linkFor(call.Node, call.Command); err != nil {
 		return nil, err
@@ -133,6 +133,6 @@ func (c *Call) prepareScript() error {
 		}
 	}
 	c.Script = shellguard.Script{Text: strings.Join(params.Command, " "), Dir: params.Cwd}
-	c.Timeout = cmp.Or(time.Duration(params.TimeoutMs)*time.Millisecond, c.Timeout)
+	c.Timeout = cmp.Or(api.Duration(params.TimeoutMs), c.Timeout)
 	return nil
 }

@@ -37,12 +37,12 @@ type link struct {
 	left           chan struct{}
 }
 
-type awaited struct {
+type pendingCall struct {
 	link   *link
 	result chan api.InvokeResult
 }
 
-// Join registers a device that has connected as a node. send must not block. If the node declares commands
+// Join registers a device that has connected as a node. If the node declares commands
 // that the owner has not approved, Join also returns the request for that approval.
 func (h *Hub) Join(conn Conn, deviceID string, client api.ConnectParams) *api.NodeRequest {
 	d, _ := h.devices.Find(deviceID) // if the device was just removed, its link matches no grant and gets no calls
@@ -98,10 +98,10 @@ func (h *Hub) newestLink(d pairing.Device) *link {
 	return nil
 }
 
-// awaitLink waits up to limit for a node to connect.
-func (h *Hub) awaitLink(ctx context.Context, id string, limit time.Duration) {
+// awaitLink waits up to reconnectTime for a node to connect.
+func (h *Hub) awaitLink(ctx context.Context, id string) {
 	d, _ := h.devices.Find(id)
-	for timeout := time.After(limit); ; {
+	for timeout := time.After(reconnectTime); ; {
 		h.mu.Lock()
 		l, joined := h.newestLink(d), h.joined
 		h.mu.Unlock()
@@ -141,7 +141,7 @@ func (h *Hub) exchange(ctx context.Context, node api.Node, command string, param
 	if err := cmp.Or(context.Cause(ctx), err, encodeErr); err != nil {
 		return nil, err
 	}
-	id, call := rand.Text(), &awaited{l, make(chan api.InvokeResult, 1)}
+	id, call := rand.Text(), &pendingCall{l, make(chan api.InvokeResult, 1)}
 	h.mu.Lock()
 	h.calls[id] = call
 	h.mu.Unlock()
@@ -171,7 +171,7 @@ func (h *Hub) Deliver(from Conn, result api.InvokeResult) {
 	}
 }
 
-func (h *Hub) take(from Conn, id string) *awaited {
+func (h *Hub) take(from Conn, id string) *pendingCall {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	call := h.calls[id]

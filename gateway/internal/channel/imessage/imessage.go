@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"mime/multipart"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -21,8 +22,8 @@ import (
 
 type adapter struct {
 	server, password string
-	// name is the word after @ that mentions the agent in a group.
-	name string
+	// mention matches the @name that addresses the agent in a group.
+	mention *regexp.Regexp
 	// state opens the state file at its first use, when any earlier adapter has stopped writing it.
 	state func() (*store.Document[stateFile], error)
 }
@@ -33,7 +34,8 @@ func New(settings config.Channel, dir state.Dir) (channel.Adapter, error) {
 		return nil, errors.New("give apiUrl and password: see `corf channels setup imessage`")
 	}
 	return &adapter{
-		server: strings.TrimRight(settings.APIURL, "/"), password: settings.Password, name: cmp.Or(settings.Account, "corf"),
+		server: strings.TrimRight(settings.APIURL, "/"), password: settings.Password,
+		mention: regexp.MustCompile(`(?i)@` + regexp.QuoteMeta(cmp.Or(settings.Account, "corf")) + `\b`),
 		state: sync.OnceValues(func() (*store.Document[stateFile], error) {
 			return store.OpenDocument[stateFile](dir.Path("imessage.json"), 1)
 		}),

@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/corf-dev/corf/gateway/internal/channel"
+	"github.com/corf-dev/corf/internal/backoff"
 	"github.com/corf-dev/corf/internal/store"
 )
 
@@ -65,10 +65,8 @@ func (a *adapter) Run(ctx context.Context, inbox channel.Inbox) error {
 		if err := stored.Set(at); err != nil {
 			return err
 		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := backoff.Sleep(ctx, pollInterval); err != nil {
+			return err
 		}
 	}
 }
@@ -104,10 +102,9 @@ func (a *adapter) poll(ctx context.Context, inbox channel.Inbox, stored *store.D
 
 func (a *adapter) translate(ctx context.Context, m message) channel.Message {
 	guid, sender := m.Chats[0].GUID, m.sender()
-	mention := regexp.MustCompile(`(?i)@` + regexp.QuoteMeta(a.name) + `\b`)
 	translated := channel.Message{
 		ID: m.GUID, Chat: channel.Chat{ID: guid}, Sender: sender, SenderName: sender,
-		Text: mention.ReplaceAllString(strings.ReplaceAll(m.Text, "\uFFFC", ""), ""), Mentioned: mention.MatchString(m.Text),
+		Text: a.mention.ReplaceAllString(strings.ReplaceAll(m.Text, "\uFFFC", ""), ""), Mentioned: a.mention.MatchString(m.Text),
 	}
 	if isDirect(guid) {
 		translated.Chat = channel.Chat{ID: sender, Direct: true}
@@ -129,7 +126,7 @@ func (a *adapter) find(ctx context.Context, guid string) message {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	var found struct{ Data message }
-	if answer, err := channel.Fetch(a.url("message", guid))(ctx); err == nil {
+	if answer, err := channel.Get(ctx, a.url("message", guid), nil); err == nil {
 		defer answer.Close()
 		_ = json.NewDecoder(answer).Decode(&found)
 	}

@@ -127,7 +127,7 @@ func (a *adapter) files(m *models.Message) (files []channel.IncomingFile) {
 			if err != nil {
 				return nil, err
 			}
-			return channel.Fetch(a.bot.FileDownloadLink(file))(ctx)
+			return channel.Get(ctx, a.bot.FileDownloadLink(file), nil)
 		}})
 	}
 	switch {

@@ -16,8 +16,8 @@ const (
 	pollInterval = 500 * time.Millisecond
 )
 
-// pulse does the work that no request causes, until ctx ends.
-func (s *Server) pulse(ctx context.Context) {
+// runBackground does the work that no request causes, until ctx ends.
+func (s *Server) runBackground(ctx context.Context) {
 	ticks, polls := time.Tick(tickInterval), time.Tick(pollInterval)
 	announced, warned := s.health.Presence(), map[string]bool{}
 	for {
@@ -48,13 +48,13 @@ func (s *Server) warnOfBudgets(warned map[string]bool) {
 		}
 		warned[id] = true
 		slog.Warn(warning)
-		if err := s.channels.Tell(budget.Agent, id, "The budget "+warning+"."); err != nil {
+		if err := s.channels.Notify(budget.Agent, id, "The budget "+warning+"."); err != nil {
 			slog.Error("a budget's warning cannot be stored for its channel", "error", err)
 		}
 	}
 }
 
-// refreshConfig takes up an edit of the config, and tells clients how that went.
+// refreshConfig applies an edit of the config. The "health" event tells clients whether it was accepted.
 func (s *Server) refreshConfig() {
 	if s.options.Config.Refresh(s.options.Reconfigure) {
 		s.channels.Sync()
