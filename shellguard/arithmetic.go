@@ -57,7 +57,7 @@ func (j *judge) arithmetic(expr syntax.ArithmExpr, whole span) {
 			j.ask(spanOf(expr), evaluatesData)
 		}
 	default:
-		j.ask(whole, "the guard does not know this syntax")
+		j.ask(whole, unknownSyntax)
 	}
 }
 

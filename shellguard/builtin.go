@@ -11,6 +11,8 @@ import (
 const otherBuiltins = "bg bind caller chdir compgen complete compopt coproc declare disown enable export fc fg " +
 	"getopts hash help kill let local logout readonly suspend times trap typeset ulimit unalias"
 
+const unsafeBuiltin = " is a builtin that can run code, or change the shell or other processes"
+
 // call judges a simple command.
 func (j *judge) call(call *syntax.CallExpr) outcome {
 	args := j.args(call.Args)
@@ -97,7 +99,7 @@ func (j *judge) builtinOrProgram(args []*arg) outcome {
 		}
 	default:
 		if hasWord(otherBuiltins, name.text) {
-			j.ask(spanOfArgs(args), name.text+" is a builtin that can run code, or change the shell or other processes")
+			j.ask(spanOfArgs(args), name.text+unsafeBuiltin)
 		} else {
 			j.launch(args, !j.posix)
 		}
@@ -105,10 +107,10 @@ func (j *judge) builtinOrProgram(args []*arg) outcome {
 	return j.stay()
 }
 
-// sourced judges source. After it no name means what it did, so the script cannot be pinned.
+// sourced judges source. The sourced file can redefine any command, so the script cannot be pinned.
 func (j *judge) sourced(args []*arg) {
 	if !j.allowsAnyProgram() {
-		j.ask(spanOfArgs(args), args[0].text+" is a builtin that can run code, or change the shell or other processes")
+		j.ask(spanOfArgs(args), args[0].text+unsafeBuiltin)
 		return
 	}
 	j.asWritten, j.mayWrite = true, true
@@ -139,6 +141,7 @@ func (j *judge) prefixed(args []*arg) outcome {
 	return j.builtinOrProgram(rest)
 }
 
+// onlyWords asks about each argument that is not in the list allowed.
 func (j *judge) onlyWords(args []*arg, allowed string) {
 	for _, a := range args[1:] {
 		if !a.known || !hasWord(allowed, a.text) {
@@ -198,8 +201,8 @@ func (j *judge) testWithProgram(name *arg, args []*arg) bool {
 	if !hasOperator || slices.ContainsFunc(args, func(a *arg) bool { return strings.Contains(a.text, "[") }) {
 		return false
 	}
-	p := j.lookUp(name.text)
-	if p == nil || !j.isSystem(p) {
+	p := j.systemProgram(name.text)
+	if p == nil {
 		return false
 	}
 	j.edit(edit{name.span, quote(p.Path)})

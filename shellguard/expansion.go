@@ -39,7 +39,7 @@ func (j *judge) expansion(f *field, part syntax.WordPart, quoted bool) {
 			j.ambiguous(at, "an extended glob holds more than plain patterns")
 		}
 	default:
-		j.ask(at, "the guard does not know this syntax")
+		j.ask(at, unknownSyntax)
 	}
 	f.expanded, f.splits = true, f.splits || splits
 }
@@ -103,7 +103,7 @@ func (j *judge) parameter(exp *syntax.ParamExp) {
 	}
 	defer j.leave()
 	if exp.Param == nil {
-		j.ask(at, "the guard does not know this syntax")
+		j.ask(at, unknownSyntax)
 		return
 	}
 	if exp.Param.Value == "PATH" {

@@ -91,7 +91,7 @@ func (u *use) findPrimary(primary *arg, rest []*arg, found *arg) []*arg {
 		return rest
 	}
 	values = min(values, len(rest))
-	u.undecided = u.undecided || slices.ContainsFunc(rest[:values], func(a *arg) bool { return a.many })
+	u.undecided = u.undecided || anyMany(rest[:values])
 	return rest[values:]
 }
 

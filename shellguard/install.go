@@ -23,7 +23,7 @@ var (
 	packageName = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]$`)
 )
 
-// IsPackage reports whether name is written as that of a Debian package is.
+// IsPackage reports whether name is a valid name for a Debian package.
 func IsPackage(name string) bool { return packageName.MatchString(name) }
 
 // FindInstalls returns a script's calls of `apt-get update` and `apt-get install`, with or without sudo, whose words are all literal.

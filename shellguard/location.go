@@ -99,14 +99,14 @@ func (j *judge) allowedDirs() []string {
 	return dirs
 }
 
-// writeLocation is like location, but takes the places that may only be read for outside.
+// writeLocation is like location, but counts the places that may only be read as outside.
 func (j *judge) writeLocation(file *arg) location {
 	writer := judge{policy: j.policy, dirs: j.dirs}
 	writer.policy.Readable, writer.policy.Inspect = nil, false
 	return writer.location(file)
 }
 
-// writableDirs returns the directories that a script may change, if only with consent on a machine.
+// writableDirs returns the directories that a script may change. Outside a sandbox, each change needs consent.
 func (j *judge) writableDirs() []string {
 	if j.policy.Sandboxed {
 		return append([]string{j.policy.Workspace, "/tmp", j.policy.Home}, j.policy.Writable...)

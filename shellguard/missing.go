@@ -30,8 +30,8 @@ func (j *judge) missing(name *arg) bool {
 	if strings.Contains(name.text, "/") && j.mayWrite {
 		return false
 	}
-	sh := j.lookUp("sh")
-	if sh == nil || !j.isSystem(sh) {
+	sh := j.systemProgram("sh")
+	if sh == nil {
 		return false
 	}
 	name.before = []string{sh.Path, "-c", notFound}

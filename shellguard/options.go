@@ -180,7 +180,7 @@ func (u *use) has(names string) bool {
 	return slices.ContainsFunc(u.options, func(o option) bool { return hasWord(names, o.name) })
 }
 
-// values returns those given to the listed options.
+// values returns the values of the listed options.
 func (u *use) values(names string) []*arg {
 	var values []*arg
 	for _, o := range u.options {

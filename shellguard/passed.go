@@ -17,6 +17,7 @@ func (j *judge) mayPass(name string) bool {
 	return j.policy.Undo && j.policy.Sandboxed && syntax.ValidName(name) && !isHarmless(name) && !listsVariable(systemVariables, name)
 }
 
+// pass records a variable that is set for one command.
 func (j *judge) pass(name string, at span) passedVariable {
 	j.markText(j.variables.get(name))
 	return passedVariable{name, at}

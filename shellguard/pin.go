@@ -83,8 +83,8 @@ func (j *judge) narrowPath(first *arg, tools []start) bool {
 		return false
 	}
 	// A plain PATH=dir before the command would make Bash forget what it was told with hash.
-	env := j.lookUp("env")
-	if env == nil || !j.isSystem(env) {
+	env := j.systemProgram("env")
+	if env == nil {
 		return false
 	}
 	first.before = []string{env.Path, "PATH=" + dir}
@@ -103,8 +103,8 @@ func (u *use) pinHelpers(p *program, listing match) {
 	if !hasWord(startsHelpers, u.name) || listing == matches || !u.isSystem(p) {
 		return
 	}
-	env := u.lookUp("env")
-	if env == nil || !u.isSystem(env) {
+	env := u.systemProgram("env")
+	if env == nil {
 		u.ask(name.span, u.name+" starts other programs, and without env the guard cannot pin them")
 		return
 	}

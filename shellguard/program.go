@@ -79,6 +79,14 @@ func (j *judge) isSystem(p *program) bool {
 	return found && anyHolds([]string{"/usr", "/bin", "/sbin"}, p.Resolved) && !anyHolds(j.writableDirs(), p.Resolved)
 }
 
+// systemProgram returns the program with that name if it is in a system directory, and otherwise nil.
+func (j *judge) systemProgram(name string) *program {
+	if p := j.lookUp(name); p != nil && j.isSystem(p) {
+		return p
+	}
+	return nil
+}
+
 // program judges the start of a program by the shell or by a wrapper, as part of l.
 func (j *judge) program(l *launch, args []*arg) {
 	name := args[0]

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// insist is like note, for a reason that consent to all scripts does not lift.
-func (j *judge) insist(verdict Verdict, at span, message string, rule *Rule) {
+// noteFirm records a [Reason.Firm] reason, which [Policy.Contained] does not override.
+func (j *judge) noteFirm(verdict Verdict, at span, message string, rule *Rule) {
 	j.verdict = max(j.verdict, verdict)
 	if slices.ContainsFunc(j.firm, func(r Reason) bool { return r.Message == message }) {
 		return
@@ -50,9 +50,9 @@ func (j *judge) restrict(args []*arg, p *program) {
 			}
 			switch j.matchRestriction(r, args[1:]) {
 			case matches:
-				j.insist(list.verdict, spanOfArgs(args), list.says+r.describe(), nil)
+				j.noteFirm(list.verdict, spanOfArgs(args), list.says+r.describe(), nil)
 			case mayMatch:
-				j.insist(Ask, spanOfArgs(args), list.says+r.describe()+", which these arguments may match", nil)
+				j.noteFirm(Ask, spanOfArgs(args), list.says+r.describe()+", which these arguments may match", nil)
 			}
 		}
 	}
@@ -143,7 +143,7 @@ func (j *judge) tripwire(args []*arg, p *program) {
 		if p != nil {
 			rule = j.narrowestRule(p, args[1:])
 		}
-		j.insist(Ask, spanOfArgs(args), name+" "+subcommand+" publishes, which cannot be undone", rule)
+		j.noteFirm(Ask, spanOfArgs(args), name+" "+subcommand+" publishes, which cannot be undone", rule)
 		return
 	}
 }

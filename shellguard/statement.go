@@ -34,7 +34,11 @@ func (j *judge) forbid(at span, what, instead string) {
 	}
 }
 
-const oneAtATime = "run one command or pipeline at a time"
+const (
+	oneAtATime       = "run one command or pipeline at a time"
+	runsInBackground = "it runs in the background, and may outlive the script"
+	unknownSyntax    = "the guard does not know this syntax"
+)
 
 func (j *judge) forbidChain(stmts []*syntax.Stmt) {
 	if j.policy.Strict && len(stmts) > 1 {
@@ -80,7 +84,7 @@ func (j *judge) statement(stmt *syntax.Stmt) outcome {
 	if stmt.Background {
 		j.forbid(spanOf(stmt), "background command", "leave out the &")
 		if !j.allowsAnyProgram() {
-			j.ask(spanOf(stmt), "it runs in the background, and may outlive the script")
+			j.ask(spanOf(stmt), runsInBackground)
 		}
 		return before
 	}
@@ -129,7 +133,7 @@ func (j *judge) command(stmt *syntax.Stmt) outcome {
 		j.ask(span{start, int(cmd.Body.Pos().Offset())}, "it defines a function, which can stand in for any command")
 		j.subshell(cmd.Body)
 	case *syntax.CoprocClause:
-		j.ask(span{start, start + len("coproc")}, "it runs in the background, and may outlive the script")
+		j.ask(span{start, start + len("coproc")}, runsInBackground)
 		j.subshell(cmd.Stmt)
 	case *syntax.LetClause:
 		at := span{start, start + len("let")}
@@ -195,7 +199,7 @@ func (j *judge) compound(cmd syntax.Command) outcome {
 	case *syntax.ForClause:
 		return j.forLoop(cmd)
 	}
-	j.ask(spanOf(cmd), "the guard does not know this syntax")
+	j.ask(spanOf(cmd), unknownSyntax)
 	return j.stay()
 }
 

@@ -1,7 +1,6 @@
 package shellguard
 
 import (
-	"path"
 	"slices"
 	"strings"
 )
@@ -26,12 +25,14 @@ type use struct {
 	undecided bool
 }
 
+// needConsent records a reason to ask, unless the use has one already.
 func (u *use) needConsent(at span, message string) {
 	if u.objection == "" {
 		u.objection, u.objectionAt = message, at
 	}
 }
 
+// examine judges the tool's options and operands, and sets objection and undecided.
 func (u *use) examine() {
 	if u.tool.sandboxOnly && !u.policy.Sandboxed {
 		u.needConsent(spanOfArgs(u.args), u.name+" is pre-approved only in a sandbox")
@@ -247,62 +248,4 @@ func (u *use) unlinks(file *arg) bool {
 		return isTarget && (!u.isDir(file) || u.has("n no-dereference T no-target-directory"))
 	}
 	return u.name == "rm"
-}
-
-// cp also checks each source's name in the target directory, since cp writes through a link there.
-func (u *use) cp() {
-	u.files(u.operands)
-	sources, targets := u.operands, u.values(u.tool.writes)
-	if len(targets) == 0 && len(sources) > 0 {
-		sources, targets = sources[:len(sources)-1], sources[len(sources)-1:]
-	}
-	for _, target := range slices.DeleteFunc(slices.Clone(targets), isSink) {
-		for _, source := range sources {
-			u.confineThroughLinks(literal(target.text+"/"+path.Base(source.text)), true)
-		}
-	}
-}
-
-func (u *use) rm() {
-	if u.has("r R recursive") && slices.ContainsFunc(u.operands, u.isRootOrHome) {
-		u.deny(spanOfArgs(u.args), "it removes all of / or home: name just the files to remove")
-	}
-	for _, o := range u.options {
-		if hasWord("r R recursive", o.name) && !u.policy.Undo {
-			u.needConsent(o.at, "rm -r removes whole trees of files")
-		}
-	}
-	u.files(u.operands)
-}
-
-// date asks about an operand that is not a format, since that would set the clock.
-func (u *use) date() {
-	for _, a := range u.operands {
-		u.undecided = u.undecided || a.splits || a.text == ""
-		if a.text != "" && a.text[0] != '+' {
-			u.needConsent(a.span, "date with an operand that does not start with + sets the clock")
-		}
-	}
-}
-
-// mktemp asks about a template with "..", since a template need not be relative to the working directory.
-func (u *use) mktemp() {
-	for _, template := range u.operands {
-		if strings.Contains(template.text, "..") {
-			u.needConsent(template.span, "mktemp's template holds .., and may lead outside "+u.describeAllowedDirs())
-		}
-	}
-	u.files(u.operands)
-}
-
-// jq asks about a filter that loads modules or data, which may be in any directory.
-func (u *use) jq() {
-	if u.confined() && len(u.operands) > 0 {
-		filter := u.operands[0]
-		u.undecided = u.undecided || !filter.known
-		if slices.ContainsFunc([]string{"import", "include", "modulemeta"}, func(word string) bool { return mentions(filter.text, word) }) {
-			u.needConsent(filter.span, "this jq filter can read files that the command does not name")
-		}
-	}
-	u.files(u.operands)
 }

@@ -1,6 +1,7 @@
 package shellguard
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -12,12 +13,12 @@ import (
 type arg struct {
 	span
 	word *syntax.Word // nil if a program supplies it
-	// text is its value if it is known, and otherwise how that starts.
+	// text is its value if that is known, and otherwise the known prefix.
 	text  string
 	known bool
-	// many says that it may expand to any number of arguments, and splits that those need not start with text.
+	// many says that it may expand to any number of arguments. With splits, those need not start with text.
 	many, splits bool
-	// below says that it names something under the directory in text, and everything that it is dir/*.
+	// below says that it names something under the directory in text. With everything, it is dir/*.
 	below, everything bool
 	// operand says that it cannot start with a dash.
 	operand bool
@@ -38,6 +39,11 @@ func (a *arg) mayBeOption() bool {
 	return a.splits || !a.operand && (a.text == "" || a.text[0] == '-')
 }
 
+// anyMany reports whether any of args may expand to several arguments, or to none.
+func anyMany(args []*arg) bool {
+	return slices.ContainsFunc(args, func(a *arg) bool { return a.many })
+}
+
 // String shows the argument in a message.
 func (a *arg) String() string {
 	if a.known {
@@ -55,7 +61,7 @@ func spanOfArgs(args []*arg) span {
 	return at
 }
 
-// A field gathers the parts of a word.
+// A field collects the value of a word from its parts.
 type field struct {
 	value    strings.Builder
 	prefix   int // how much of value came before the first glob or expansion

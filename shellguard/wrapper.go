@@ -82,7 +82,7 @@ func (u *use) xargs() {
 		// It would look for echo on the PATH, so name that.
 		end := spanOfArgs(u.args).end
 		echo := &arg{span: span{end, end}, text: "echo", known: true}
-		if !u.misread && !slices.ContainsFunc(u.args, func(a *arg) bool { return !a.known }) && u.lacksNoValue() {
+		if !u.misread && !slices.ContainsFunc(u.args, func(a *arg) bool { return !a.known }) && u.optionsAreComplete() {
 			u.launch.added = append(u.launch.added, addition{u.args[len(u.args)-1], echo})
 		} else {
 			u.undecided = true
@@ -111,8 +111,8 @@ func (u *use) xargs() {
 	u.start(command)
 }
 
-// lacksNoValue reports whether an argument added at the end would be an operand.
-func (u *use) lacksNoValue() bool {
+// optionsAreComplete reports whether each option has its value, so that an argument added at the end would be an operand.
+func (u *use) optionsAreComplete() bool {
 	return !slices.ContainsFunc(u.options, func(o option) bool {
 		return o.value == nil && (len(o.name) == 1 && strings.Contains(u.tool.valued, o.name) || hasWord(u.tool.long, o.name+"="))
 	})

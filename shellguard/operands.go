@@ -1,11 +1,70 @@
 package shellguard
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
 
-// This file judges the tools that are pre-approved only where undo is on, and that give their operands different roles.
+// This file judges the tools whose operands need more than the one role that the table in tools.go gives them.
+
+// cp also checks each source's name in the target directory, since cp writes through a link there.
+func (u *use) cp() {
+	u.files(u.operands)
+	sources, targets := u.operands, u.values(u.tool.writes)
+	if len(targets) == 0 && len(sources) > 0 {
+		sources, targets = sources[:len(sources)-1], sources[len(sources)-1:]
+	}
+	for _, target := range slices.DeleteFunc(slices.Clone(targets), isSink) {
+		for _, source := range sources {
+			u.confineThroughLinks(literal(target.text+"/"+path.Base(source.text)), true)
+		}
+	}
+}
+
+func (u *use) rm() {
+	if u.has("r R recursive") && slices.ContainsFunc(u.operands, u.isRootOrHome) {
+		u.deny(spanOfArgs(u.args), "it removes all of / or home: name just the files to remove")
+	}
+	for _, o := range u.options {
+		if hasWord("r R recursive", o.name) && !u.policy.Undo {
+			u.needConsent(o.at, "rm -r removes whole trees of files")
+		}
+	}
+	u.files(u.operands)
+}
+
+// date asks about an operand that is not a format, since that would set the clock.
+func (u *use) date() {
+	for _, a := range u.operands {
+		u.undecided = u.undecided || a.splits || a.text == ""
+		if a.text != "" && a.text[0] != '+' {
+			u.needConsent(a.span, "date with an operand that does not start with + sets the clock")
+		}
+	}
+}
+
+// mktemp asks about a template with "..", since a template need not be relative to the working directory.
+func (u *use) mktemp() {
+	for _, template := range u.operands {
+		if strings.Contains(template.text, "..") {
+			u.needConsent(template.span, "mktemp's template holds .., and may lead outside "+u.describeAllowedDirs())
+		}
+	}
+	u.files(u.operands)
+}
+
+// jq asks about a filter that loads modules or data, which may be in any directory.
+func (u *use) jq() {
+	if u.confined() && len(u.operands) > 0 {
+		filter := u.operands[0]
+		u.undecided = u.undecided || !filter.known
+		if slices.ContainsFunc([]string{"import", "include", "modulemeta"}, func(word string) bool { return mentions(filter.text, word) }) {
+			u.needConsent(filter.span, "this jq filter can read files that the command does not name")
+		}
+	}
+	u.files(u.operands)
+}
 
 // chmodModes are the letters that chmod takes for the start of a mode, as in chmod -x file.
 const chmodModes = "rwxXstugoa"
@@ -24,7 +83,7 @@ func (u *use) chmod() {
 // ln judges where the link is made. A symbolic one may lead anywhere, since each write through it is checked.
 func (u *use) ln() {
 	sources := u.operands
-	u.undecided = u.undecided || slices.ContainsFunc(sources, func(a *arg) bool { return a.many })
+	u.undecided = u.undecided || anyMany(sources)
 	switch {
 	case u.has(u.tool.writes):
 	case len(sources) > 1:
@@ -39,7 +98,7 @@ func (u *use) ln() {
 }
 
 func (u *use) split() {
-	u.undecided = u.undecided || slices.ContainsFunc(u.operands, func(a *arg) bool { return a.many })
+	u.undecided = u.undecided || anyMany(u.operands)
 	output := u.here()
 	for i, file := range u.operands {
 		if i == 0 {
