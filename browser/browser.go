@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/corf-dev/corf/browser/internal/wire"
 	"github.com/corf-dev/corf/internal/keylock"
 	"github.com/corf-dev/corf/sandbox"
 )
@@ -83,7 +82,7 @@ func (c *Client) do(ctx context.Context, session Session, request Request) (Resu
 	}
 	if request.Action == "stop" {
 		// stop does not take the lock, so that it can end a call that is under way.
-		return Result{Text: "The browser has stopped. Its cookies and local storage are kept.\n"}, d.stop(ctx)
+		return confirm("The browser has stopped. Its cookies and local storage are kept.\n", d.stop(ctx))
 	}
 	unlock, err := c.calls.Lock(ctx, box.Lease().Name)
 	if err != nil {
@@ -91,7 +90,7 @@ func (c *Client) do(ctx context.Context, session Session, request Request) (Resu
 	}
 	defer unlock()
 	if request.Action == "reset" {
-		return Result{Text: "The browser has stopped, and its cookies and local storage are gone.\n"}, d.reset(ctx)
+		return confirm("The browser has stopped, and its cookies and local storage are gone.\n", d.reset(ctx))
 	}
 
 	request.Paths, err = d.copyUploads(ctx, request.Paths)
@@ -104,12 +103,16 @@ func (c *Client) do(ctx context.Context, session Session, request Request) (Resu
 	}
 	result, err := d.saveFiles(ctx, request, reply.Files)
 	result.Text += reply.Text
-	return result, errors.Join(failure(reply), err)
+	if reply.Error != "" {
+		err = errors.Join(errors.New(reply.Error), err)
+	}
+	return result, err
 }
 
-func failure(reply wire.Reply) error {
-	if reply.Error == "" {
-		return nil
+// confirm returns text only if the action that it reports has worked.
+func confirm(text string, err error) (Result, error) {
+	if err != nil {
+		return Result{}, err
 	}
-	return errors.New(reply.Error)
+	return Result{Text: text}, nil
 }

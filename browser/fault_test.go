@@ -124,3 +124,12 @@ func stopsWhenIdle(v *visit) {
 	v.fails(`{"action":"snapshot"}`, "not running", "open a page")
 	v.stillWorks()
 }
+
+func TestFailedResetDoesNotSayThatTheCookiesAreGone(t *testing.T) {
+	v := newRig(t).visit(t)
+	v.do(`{"action":"reset"}`, "are gone")
+	v.inside("mkdir -p cookies.json/kept")
+	result, err := v.try(`{"action":"reset"}`)
+	testenv.Fails(t, err, "cookies.json")
+	testenv.Equal(t, result.Text, "")
+}

@@ -127,13 +127,8 @@ func (b *browser) readCookies() error {
 }
 
 // addGrace gives the call the time for one step of recovery.
-func (b *browser) addGrace() { b.call.deadline = later(b.call.deadline, time.Now()).Add(b.call.grace) }
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
+func (b *browser) addGrace() {
+	b.call.deadline = time.Now().Add(max(time.Until(b.call.deadline), 0) + b.call.grace)
 }
 
 // heading is what comes before the body of every reply.

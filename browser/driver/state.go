@@ -66,7 +66,7 @@ func (s *stored[T]) load(path string) error {
 	return nil
 }
 
-// save does not sync, which would slow down every call.
+// save writes the value if it has changed. It does not sync, which would slow down every call.
 func (s *stored[T]) save() error {
 	content, err := json.Marshal(s)
 	if err != nil || bytes.Equal(content, s.onDisk) {

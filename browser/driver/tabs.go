@@ -59,7 +59,7 @@ func (b *browser) watchPages() {
 	})
 	b.context.OnDialog(func(dialog playwright.Dialog) {
 		if dialog.Type() == "beforeunload" {
-			go func() { _ = dialog.Accept() }() // leaving was asked for
+			go func() { _ = dialog.Accept() }() // the caller has asked to leave the page
 			return
 		}
 		b.post(func() { b.dialogs = append(b.dialogs, dialog) })

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	// origin leaves out the path, in which Chromium takes more than Go does.
+	// origin matches a URL up to its path, since Chromium accepts paths that url.Parse refuses.
 	origin       = lazy.Regexp(`^[^/]*//[^/?#\\]*`)
 	defaultPorts = map[string]string{"http": "80", "https": "443"}
 )
