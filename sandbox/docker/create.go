@@ -18,8 +18,8 @@ import (
 	"github.com/corf-dev/corf/sandbox/internal/owner"
 )
 
-// Where they cannot be mounted, one volume holds the guest and home, and is removed with its container:
-// nothing can be copied into a read-only root, and home should be on disk.
+// A volume holds the guest and the home if they cannot be mounted from this machine: nothing can be
+// copied into a read-only root, and a home should be on disk. It is removed with its container.
 const (
 	volume    = "/corf"
 	guestPath = volume + "/corf-guest"
@@ -39,6 +39,9 @@ func (b *Backend) Create(ctx context.Context, spec sandbox.Spec) error {
 	if spec.Standalone != nil {
 		return b.createStandalone(ctx, engine, spec)
 	}
+	if err := b.checkRuntime(ctx, b.options.Runtime); err != nil {
+		return err
+	}
 	if err := b.checkRoot(engine, spec); err != nil {
 		return err
 	}
@@ -54,33 +57,20 @@ func (b *Backend) Create(ctx context.Context, spec sandbox.Spec) error {
 	if err != nil {
 		return err
 	}
-	var created container.CreateResponse
-	l, err := b.createWithWorkspace(ctx, engine, spec, func(l layout) error {
+	l, err := b.createContainer(ctx, engine, spec, func(l layout) (container.CreateRequest, error) {
 		user := engine.userFor(l, workspaceOwner)
 		mounts, err := b.mounts(engine, spec, l, user, guest)
-		if err != nil {
-			return err
-		}
 		host := b.options.hardened(engine, l, mounts)
 		if spec.Root {
 			grantRoot(host)
 		}
-		ctx, cancel := deadline.WithGrace(ctx)
-		defer cancel()
-		created, err = b.client.ContainerCreate(ctx, guestConfig(spec, image.ID, l, user), host, nil, nil, spec.Name)
-		return err
+		return container.CreateRequest{Config: guestConfig(spec, image.ID, l, user), HostConfig: host}, err
 	})
 	if err != nil {
-		return b.explain(err)
+		return err
 	}
 	if len(spec.Mounts()) > 0 && !b.canMount(engine, l) {
 		return errors.New("the engine does not see this machine's files, so the target can have no mounts: copy the files in with `corf cp`")
-	}
-	if engine.unlimited {
-		b.warn(spec, "a rootless engine limits no memory, CPU or processes without cgroup v2 and systemd")
-	}
-	for _, warning := range created.Warnings { // such as of a limit that its kernel lacks
-		b.warn(spec, warning)
 	}
 	if l.source == "" && !l.sharedFilesystem && spec.Progress != nil {
 		spec.Progress(fmt.Sprintf("The engine cannot mount %s, so commands work in its volume %s", spec.Workspace, naming.Volume(spec.Installation, spec.Workspace)))
@@ -91,6 +81,31 @@ func (b *Backend) Create(ctx context.Context, spec sandbox.Spec) error {
 		}
 	}
 	return b.start(ctx, engine, spec.Name, l)
+}
+
+// createContainer creates what describe returns for the first layout that works, and warns of the limits that it lacks.
+func (b *Backend) createContainer(ctx context.Context, engine *engine, spec sandbox.Spec, describe func(layout) (container.CreateRequest, error)) (layout, error) {
+	var created container.CreateResponse
+	l, err := b.tryLayouts(ctx, engine, spec, func(l layout) error {
+		request, err := describe(l)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := deadline.WithGrace(ctx)
+		defer cancel()
+		created, err = b.client.ContainerCreate(ctx, request.Config, request.HostConfig, nil, nil, spec.Name)
+		return err
+	})
+	if err != nil {
+		return l, b.explain(err)
+	}
+	if engine.unlimited {
+		b.warn(spec, "a rootless engine limits no memory, CPU or processes without cgroup v2 and systemd")
+	}
+	for _, warning := range created.Warnings { // such as of a limit that its kernel lacks
+		b.warn(spec, warning)
+	}
+	return l, nil
 }
 
 func (b *Backend) start(ctx context.Context, engine *engine, name string, l layout) error {
@@ -160,12 +175,12 @@ func (o Options) hardened(engine *engine, l layout, mounts []mount.Mount) *conta
 	// A tmpfs counts as memory, and no process can be killed to free it.
 	tmpSize, shmSize := cmp.Or(o.Memory/2, 1<<30), min(cmp.Or(o.Memory/8, 64<<20), 256<<20)
 	tmpfs := map[string]string{"/tmp": fmt.Sprintf("rw,exec,nosuid,nodev,mode=1777,size=%d", tmpSize)}
-	if engine.podman { // which would make these writable, and of any size
+	if engine.podman { // Podman would make these writable, and of any size
 		tmpfs["/run"], tmpfs["/var/tmp"] = "ro", "ro"
 	}
 	security := []string{noNewPrivileges}
 	if engine.selinux && (l.source != "" || l.sharedFilesystem) {
-		// A labelled container is denied the workspace, unless the user's files are labelled anew for good.
+		// SELinux denies a labelled container the workspace, unless the user's files are relabelled permanently.
 		security = append(security, "label=disable")
 	}
 	limits := container.Resources{Memory: o.Memory, MemorySwap: o.Memory, PidsLimit: &o.Pids}
@@ -186,7 +201,7 @@ func (o Options) hardened(engine *engine, l layout, mounts []mount.Mount) *conta
 		ShmSize:        shmSize,
 		Resources:      limits,
 	}
-	if !engine.podman { // which refuses these without a network
+	if !engine.podman { // Podman refuses these without a network
 		host.DNS, host.DNSOptions, host.DNSSearch = []string{guestcmd.NameServer}, []string{guestcmd.ResolverOption}, []string{"."}
 	}
 	return host

@@ -28,7 +28,7 @@ const (
 // subdirectory, and the gateway moves it out before any command runs, so that no command can replace it.
 type directSocket string
 
-// directSockets holds those of all sandboxes. Running sandboxes depend on its name.
+// directSockets returns the directory that holds all of them. It cannot be renamed, since running sandboxes have it mounted.
 func (b *Backend) directSockets() string { return filepath.Join(b.options.Dir, "shortcuts") }
 
 func (b *Backend) directSocket(name string) directSocket {
@@ -44,7 +44,7 @@ func (s directSocket) mount() (mount.Mount, error) {
 	return mount.Mount{Type: mount.TypeBind, Source: s.mounted(), Target: directSocketMount}, err
 }
 
-// moveOut takes the socket if it works. Through a virtual machine or gVisor it does not.
+// moveOut moves the socket out of the mounted directory, if it works. It does not work through a virtual machine or gVisor.
 func (s directSocket) moveOut(ctx context.Context) error {
 	for giveUp := time.Now().Add(directSocketTimeout); time.Now().Before(giveUp) && ctx.Err() == nil; time.Sleep(2 * time.Millisecond) {
 		if _, err := os.Lstat(filepath.Join(s.mounted(), guestcmd.DirectTried)); err == nil {

@@ -82,8 +82,15 @@ func New(options Options) (*Backend, error) {
 // Close frees the connections to the engine, and leaves the containers running.
 func (b *Backend) Close() error { return errors.Join(b.client.Close(), b.imageClient.Close()) }
 
-// Check reports whether the engine answers.
+// Check reports whether the engine answers, and has the runtime that the options name.
 func (b *Backend) Check(ctx context.Context) error {
+	if err := b.ping(ctx); err != nil {
+		return err
+	}
+	return b.checkRuntime(ctx, b.options.Runtime)
+}
+
+func (b *Backend) ping(ctx context.Context) error {
 	_, err := b.client.Ping(ctx)
 	return b.explain(err)
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -56,6 +58,30 @@ func (b *Backend) describeEngine(ctx context.Context) (*engine, error) {
 	}
 	b.engine.Store(e)
 	return e, nil
+}
+
+// checkRuntime fails unless a container would get the runtime with that name. It asks each time, since the engine's settings can change.
+func (b *Backend) checkRuntime(ctx context.Context, name string) error {
+	if name == "" {
+		return nil
+	}
+	engine, err := b.describeEngine(ctx)
+	if err != nil {
+		return err
+	}
+	info, err := b.client.Info(ctx)
+	_, listed := info.Runtimes[name]
+	isShim := strings.Contains(name, ".") // Docker also takes the unlisted name of a containerd shim, such as io.containerd.runsc.v1
+	switch {
+	case err != nil:
+		return b.explain(err)
+	case engine.podman && path.Base(info.DefaultRuntime) != path.Base(name): // its API ignores a container's runtime, and says nothing
+		return fmt.Errorf("through its API Podman uses only its default runtime, which is %s and not %s: set runtime in containers.conf, or use Docker", info.DefaultRuntime, name)
+	case !engine.podman && !listed && !isShim:
+		return fmt.Errorf("the Docker engine has no runtime %q: name one of %s, or add it to the engine's daemon.json",
+			name, strings.Join(slices.Sorted(maps.Keys(info.Runtimes)), ", "))
+	}
+	return nil
 }
 
 // missingController matches how crun and runc say that a cgroup controller is not delegated to the user.

@@ -46,6 +46,11 @@ func (b *Backend) ensureImage(ctx context.Context, packages []string, progress f
 	return b.inspectImage(ctx, name)
 }
 
+func (b *Backend) inspectImage(ctx context.Context, name string) (image.InspectResponse, error) {
+	found, err := b.client.ImageInspect(ctx, name)
+	return found, b.explain(err)
+}
+
 // fetchIfMissing calls fetch unless the engine has the image, or progress is nil. A pull or a
 // build may be silent for long, so it ends only if the engine stops answering, or after maxFetch.
 func (b *Backend) fetchIfMissing(ctx context.Context, name string, progress func(string), fetch func(context.Context) error) error {
@@ -77,7 +82,7 @@ func (b *Backend) fetchIfMissing(ctx context.Context, name string, progress func
 func (b *Backend) watchEngine(ctx context.Context) error {
 	const interval = 5 * time.Second
 	for {
-		if err := cmp.Or(backoff.Sleep(ctx, interval), b.Check(ctx)); err != nil {
+		if err := cmp.Or(backoff.Sleep(ctx, interval), b.ping(ctx)); err != nil {
 			return err
 		}
 	}

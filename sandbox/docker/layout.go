@@ -13,7 +13,6 @@ import (
 
 	"github.com/corf-dev/corf/sandbox"
 	"github.com/corf-dev/corf/sandbox/internal/guestcmd"
-	"github.com/corf-dev/corf/sandbox/internal/naming"
 )
 
 // A layout is one way of getting a workspace into a container.
@@ -62,8 +61,8 @@ func (b *Backend) canMount(engine *engine, l layout) bool {
 	return l.sharedFilesystem || engine.remapped && strings.HasPrefix(b.host, "unix://")
 }
 
-// createWithWorkspace creates the container with the first layout in which it has the workspace.
-func (b *Backend) createWithWorkspace(ctx context.Context, engine *engine, spec sandbox.Spec, create func(layout) error) (l layout, err error) {
+// tryLayouts calls create with each layout in turn, until the container sees the workspace.
+func (b *Backend) tryLayouts(ctx context.Context, engine *engine, spec sandbox.Spec, create func(layout) error) (l layout, err error) {
 	if known, ok := b.layouts.Load(spec.Workspace); ok {
 		return known.(layout), create(known.(layout))
 	}
@@ -86,12 +85,11 @@ func (b *Backend) createWithWorkspace(ctx context.Context, engine *engine, spec 
 	return l, err
 }
 
-// workspaceMounts mounts a workspace volume once more under Corf's own volume, where provision can set its owner.
+// workspaceMounts shows the workspace at each of its paths. A volume is also mounted below Corf's own, where provision can set its owner.
 func (l layout) workspaceMounts(spec sandbox.Spec) (mounts []mount.Mount) {
 	workspace, targets := mount.Mount{Type: mount.TypeBind, Source: l.source}, spec.WorkspacePaths()
 	if l.source == "" {
-		options := &mount.VolumeOptions{NoCopy: true, Labels: map[string]string{installationLabel: spec.Installation}}
-		workspace = mount.Mount{Type: mount.TypeVolume, Source: naming.Volume(spec.Installation, spec.Workspace), VolumeOptions: options}
+		workspace = volumeFor(spec.Installation, spec.Workspace, "")
 		targets = append(targets, volume+guestcmd.Workspace)
 	}
 	for _, workspace.Target = range targets {

@@ -41,7 +41,7 @@ func (b *Backend) mounts(engine *engine, spec sandbox.Spec, l layout, user owner
 	for _, shown := range spec.ReadOnlyMounts() {
 		mounts = append(mounts, readOnly(shown[0], shown[1]))
 	}
-	if engine.podman { // which writes none for a container without a network
+	if engine.podman { // Podman writes no resolv.conf for a container without a network
 		resolvConf := filepath.Join(b.options.Dir, "accounts", "resolv.conf")
 		if err := store.ProvideText(resolvConf, 0o444, guestcmd.ResolvConf); err != nil {
 			return nil, err
@@ -75,7 +75,7 @@ func (b *Backend) ownHome(name string) string {
 	return filepath.Join(b.options.Dir, "container-homes", name)
 }
 
-// volumeMounts has the volume that provision fills with the guest and a home.
+// volumeMounts returns the volume that provision fills with the guest and a home.
 func (l layout) volumeMounts(spec sandbox.Spec, user owner.User, guest string) []mount.Mount {
 	mounts := []mount.Mount{{Type: mount.TypeVolume, Target: volume}}
 	if user.UID == 0 { // root owns the volume, and could replace a copy of the guest in it
@@ -92,8 +92,13 @@ func (l layout) homeMount(spec sandbox.Spec) mount.Mount {
 	if l.sharedFilesystem {
 		return mount.Mount{Type: mount.TypeBind, Source: spec.Home, Target: guestcmd.Home}
 	}
-	options := &mount.VolumeOptions{NoCopy: true, Labels: map[string]string{installationLabel: spec.Installation}}
-	return mount.Mount{Type: mount.TypeVolume, Source: naming.Volume(spec.Installation, spec.Home), Target: guestcmd.Home, VolumeOptions: options}
+	return volumeFor(spec.Installation, spec.Home, guestcmd.Home)
+}
+
+// volumeFor mounts the volume that stands in for a directory of this machine.
+func volumeFor(installation, dir, target string) mount.Mount {
+	options := &mount.VolumeOptions{NoCopy: true, Labels: map[string]string{installationLabel: installation}}
+	return mount.Mount{Type: mount.TypeVolume, Source: naming.Volume(installation, dir), Target: target, VolumeOptions: options}
 }
 
 func readOnly(source, target string) mount.Mount {

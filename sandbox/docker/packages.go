@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/docker/docker/api/types/image"
-
 	"github.com/corf-dev/corf/shellguard"
 )
 
@@ -60,9 +58,4 @@ func (b *Backend) PreparePackages(ctx context.Context, packages []string, progre
 		}
 		return err
 	})
-}
-
-func (b *Backend) inspectImage(ctx context.Context, name string) (image.InspectResponse, error) {
-	found, err := b.client.ImageInspect(ctx, name)
-	return found, b.explain(err)
 }

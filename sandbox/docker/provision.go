@@ -37,7 +37,7 @@ func (b *Backend) accountMounts(spec sandbox.Spec, l layout, user owner.User) ([
 		if err := store.ProvideText(path, 0o444, content); err != nil {
 			return nil, err
 		}
-		mounts = append(mounts, mount.Mount{Type: mount.TypeBind, Source: path, Target: "/etc/" + name, ReadOnly: true})
+		mounts = append(mounts, readOnly(path, "/etc/"+name))
 	}
 	return mounts, nil
 }

@@ -10,14 +10,12 @@ import (
 
 	"github.com/corf-dev/corf/internal/paths"
 	"github.com/corf-dev/corf/sandbox"
+	"github.com/corf-dev/corf/sandbox/internal/owner"
 )
-
-// rootCapabilities are what apt and dpkg need to install files and change users. With KILL the guest can end any user's command.
-var rootCapabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID", "KILL"}
 
 // grantRoot takes away the hardening that stands in the way of sudo.
 func grantRoot(host *container.HostConfig) {
-	host.CapAdd, host.ReadonlyRootfs = rootCapabilities, false
+	host.CapAdd, host.ReadonlyRootfs = owner.RootCapabilities, false
 	host.SecurityOpt = slices.DeleteFunc(host.SecurityOpt, func(option string) bool { return option == noNewPrivileges })
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/docker/docker/api/types/mount"
 
 	"github.com/corf-dev/corf/sandbox"
-	"github.com/corf-dev/corf/sandbox/internal/deadline"
 	"github.com/corf-dev/corf/sandbox/internal/guestbin"
 	"github.com/corf-dev/corf/sandbox/internal/guestcmd"
 	"github.com/corf-dev/corf/sandbox/internal/owner"
@@ -19,6 +18,9 @@ import (
 
 // createStandalone makes a container that has no directory of this machine's, apart from that of its direct socket.
 func (b *Backend) createStandalone(ctx context.Context, engine *engine, spec sandbox.Spec) error {
+	if err := b.checkRuntime(ctx, cmp.Or(spec.Standalone.Runtime, b.options.Runtime)); err != nil {
+		return err
+	}
 	image, err := b.standaloneImage(ctx, spec)
 	if err != nil {
 		return err
@@ -27,18 +29,12 @@ func (b *Backend) createStandalone(ctx context.Context, engine *engine, spec san
 	if err != nil {
 		return err
 	}
-	l, err := b.createWithWorkspace(ctx, engine, spec, func(l layout) error {
+	l, err := b.createContainer(ctx, engine, spec, func(l layout) (container.CreateRequest, error) {
 		host, err := b.standaloneHost(engine, spec, l)
-		if err != nil {
-			return err
-		}
-		ctx, cancel := deadline.WithGrace(ctx)
-		defer cancel()
-		_, err = b.client.ContainerCreate(ctx, standaloneConfig(spec, image.ID, l), host, nil, nil, spec.Name)
-		return err
+		return container.CreateRequest{Config: standaloneConfig(spec, image.ID, l), HostConfig: host}, err
 	})
 	if err != nil {
-		return b.explain(err)
+		return err
 	}
 	if err := b.provisionStandalone(ctx, spec, guest); err != nil {
 		return fmt.Errorf("copying the guest into the container: %w", b.explain(err))
@@ -54,8 +50,7 @@ func (b *Backend) standaloneImage(ctx context.Context, spec sandbox.Spec) (image
 	if err := b.ensurePulled(ctx, name, spec.Progress); err != nil {
 		return image.InspectResponse{}, err
 	}
-	found, err := b.client.ImageInspect(ctx, name)
-	return found, b.explain(err)
+	return b.inspectImage(ctx, name)
 }
 
 func standaloneConfig(spec sandbox.Spec, image string, l layout) *container.Config {
@@ -81,10 +76,10 @@ func (b *Backend) standaloneHost(engine *engine, spec sandbox.Spec, l layout) (*
 		}
 		mounts = append(mounts, socketDir)
 	}
-	limits := b.options
-	limits.Memory, limits.CPUs = cmp.Or(spec.Standalone.Memory, limits.Memory), cmp.Or(spec.Standalone.CPUs, limits.CPUs)
-	limits.Runtime = cmp.Or(spec.Standalone.Runtime, limits.Runtime)
-	host := limits.hardened(engine, l, mounts)
+	options := b.options
+	options.Memory, options.CPUs = cmp.Or(spec.Standalone.Memory, options.Memory), cmp.Or(spec.Standalone.CPUs, options.CPUs)
+	options.Runtime = cmp.Or(spec.Standalone.Runtime, options.Runtime)
+	host := options.hardened(engine, l, mounts)
 	if spec.Root {
 		grantRoot(host)
 		host.Tmpfs = nil // /tmp is on disk then, with all else that a snapshot holds

@@ -140,3 +140,43 @@ func TestMissingCPUControllerIsNamedAndCanBeDoneWithout(t *testing.T) {
 		}
 	}
 }
+
+// withInfo returns a back end on the tests' engine, which describes itself as info says.
+func withInfo(t *testing.T, options docker.Options, info string) *docker.Backend {
+	return behind(t, options, func(w http.ResponseWriter, r *http.Request) bool {
+		isInfo := path.Base(r.URL.Path) == "info"
+		if isInfo {
+			fmt.Fprint(w, info)
+		}
+		return isInfo
+	})
+}
+
+func acquireStandalone(t *testing.T, dir string, backend sandbox.Backend, shape sandbox.Standalone) (progress string, err error) {
+	manager := boxes.Manager(t, sandbox.Options{Dir: dir, Targets: map[string]sandbox.Target{"test": {Backend: backend, Standalone: &shape}}})
+	_, err = manager.Acquire(t.Context(), sandbox.Claim{Session: "test", Target: "test", Standalone: &shape, Progress: func(line string) { progress += line }})
+	return progress, err
+}
+
+func TestMistypedRuntimeIsNamed(t *testing.T) {
+	dir := boxes.Dir(t)
+	backend := boxes.Docker(t, docker.Options{Dir: dir, Runtime: "runcs"})
+	testenv.Fails(t, backend.Check(t.Context()), `has no runtime "runcs"`, "runc")
+	testenv.Fails(t, acquire(t, dir, backend), `has no runtime "runcs"`)
+}
+
+func TestPodmanNeverStandsInItsDefaultForTheRuntimeThatWasNamed(t *testing.T) {
+	const podman = `{"DefaultRuntime": "/usr/bin/crun", "Runtimes": {"crun": {}, "runc": {}}}`
+	dir := boxes.Dir(t)
+	_, err := acquireStandalone(t, dir, withInfo(t, docker.Options{Dir: dir}, podman), sandbox.Standalone{Runtime: "runc"})
+	testenv.Fails(t, err, "only its default runtime", "containers.conf")
+	testenv.Must(t, withInfo(t, docker.Options{Dir: dir, Runtime: "crun"}, podman).Check(t.Context()))
+}
+
+func TestStandaloneSandboxWarnsOfLimitsThatDoNotHold(t *testing.T) {
+	const rootless = `{"SecurityOptions": ["name=rootless"], "CgroupVersion": "1", "ContainerdCommit": {"ID": "1"}}`
+	dir := boxes.Dir(t)
+	progress, err := acquireStandalone(t, dir, withInfo(t, docker.Options{Dir: dir}, rootless), sandbox.Standalone{})
+	testenv.Must(t, err)
+	testenv.Contains(t, progress, "limits no memory")
+}

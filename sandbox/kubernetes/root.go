@@ -7,29 +7,29 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-)
 
-// rootCapabilities are what apt and dpkg need to install files and change users. With KILL the guest can end any user's command.
-var rootCapabilities = []corev1.Capability{"CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID", "KILL"}
+	"github.com/corf-dev/corf/sandbox/internal/owner"
+)
 
 // grantRoot takes away the hardening that stands in the way of sudo. The pod still meets the "baseline" level of
 // Pod Security, and its root is never the node's: it has a user namespace, or a runtime with a kernel of its own.
 func (b *Backend) grantRoot(pod *corev1.Pod) {
 	guest := &pod.Spec.Containers[0]
-	guest.SecurityContext = &corev1.SecurityContext{
-		RunAsNonRoot: new(false), RunAsUser: new(int64(0)), RunAsGroup: new(int64(0)),
-		Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: rootCapabilities},
+	capabilities := guest.SecurityContext.Capabilities
+	for _, name := range owner.RootCapabilities {
+		capabilities.Add = append(capabilities.Add, corev1.Capability(name))
 	}
+	guest.SecurityContext = &corev1.SecurityContext{RunAsNonRoot: new(false), RunAsUser: new(int64(0)), RunAsGroup: new(int64(0)), Capabilities: capabilities}
 	if b.options.Disk > 0 { // the root file system is writable now
-		guest.Resources.Limits[corev1.ResourceEphemeralStorage] = *bytes(b.options.Disk)
-		guest.Resources.Requests[corev1.ResourceEphemeralStorage] = *bytes(1 << 20)
+		guest.Resources.Limits[corev1.ResourceEphemeralStorage] = *quantity(b.options.Disk)
+		guest.Resources.Requests[corev1.ResourceEphemeralStorage] = *quantity(1 << 20)
 	}
 	if class := pod.Spec.RuntimeClassName; class == nil || !slices.Contains(b.options.RootRuntimes, *class) {
 		pod.Spec.HostUsers = new(false)
 	}
 }
 
-// checkUserNamespace fails if a pod has asked for a user namespace in vain. A cluster without that feature drops the field in silence.
+// checkUserNamespace fails if a pod asked for a user namespace and got none. A cluster without that feature silently drops the field.
 func checkUserNamespace(asked, created *corev1.Pod) error {
 	if asked.Spec.HostUsers != nil && (created.Spec.HostUsers == nil || *created.Spec.HostUsers) {
 		return errors.New("root in a pod needs a user namespace, which this cluster does not give: " +

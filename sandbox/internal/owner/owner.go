@@ -17,6 +17,10 @@ type User struct{ UID, GID int }
 // Fallback is the user of a workspace that has no owner on this machine, such as a volume.
 var Fallback = User{UID: nonroot.ID, GID: nonroot.ID}
 
+// RootCapabilities are those of a sandbox with root: what apt and dpkg need to install files
+// and change users, and KILL, with which the guest can end any user's command.
+var RootCapabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID", "KILL"}
+
 // Of returns the owner of a workspace, which must not be root.
 func Of(workspace string) (User, error) {
 	info, err := os.Stat(workspace)
