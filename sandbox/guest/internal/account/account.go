@@ -88,8 +88,11 @@ func freeID() int {
 	}
 }
 
-// AppendLine adds an entry to a file such as /etc/passwd.
+// AppendLine adds an entry to a file such as /etc/passwd, whose last line may lack its newline.
 func AppendLine(path, line string) error {
+	if old, _ := os.ReadFile(path); len(old) > 0 && old[len(old)-1] != '\n' {
+		line = "\n" + line
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return err

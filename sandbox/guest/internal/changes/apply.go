@@ -35,7 +35,7 @@ func Apply(r io.Reader) error {
 	}
 }
 
-// finishDirs comes last, since a directory may be read-only, and each new entry changes its time.
+// finishDirs sets the directories' owners, modes and times. That comes last, since a directory may be read-only, and each new entry changes its time.
 func finishDirs(dirs []*tar.Header) error {
 	for _, header := range slices.Backward(dirs) {
 		if uid := os.Getuid(); uid != 0 && uid != header.Uid { // such as /tmp

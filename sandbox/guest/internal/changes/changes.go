@@ -1,7 +1,7 @@
 // Package changes finds the files in which a sandbox differs from its image, and carries them to another sandbox.
 //
-// A file has changed if its status has since the sandbox started: that time, unlike the time of
-// modification, cannot be set. The archive is a tar stream in which each directory lists its entries,
+// A file has changed if its ctime is after the sandbox's start. Unlike the time of
+// modification, that cannot be set. The archive is a tar stream in which each directory lists its entries,
 // as in GNU tar's incremental format, so that removals are carried too.
 package changes
 

@@ -119,7 +119,7 @@ func (w *Watcher) poll() {
 	}
 }
 
-// check stops the writers if a limit is passed. It returns how long none can be passed, and whether a disk has filled further.
+// check stops the writers if a limit is passed. It returns how long the next check can wait, and whether a disk has filled further.
 func (w *Watcher) check() (pause time.Duration, changed bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -141,7 +141,8 @@ func (w *Watcher) check() (pause time.Duration, changed bool) {
 	return max(pause, minPause, time.Duration(room)*time.Second/fastest), changed
 }
 
-// checkLimit returns how long it has spent on measuring, which must not take more than half of the time.
+// checkLimit stops the writers if the areas are too large. It returns how long it took to measure them,
+// and the caller pauses as long, so that measuring takes at most half of the time.
 func (w *Watcher) checkLimit() time.Duration {
 	stale := time.Since(w.measured) > max(maxAge, 20*w.cost) && w.growth > 0
 	if w.size+w.growth <= w.allowed && !stale {

@@ -9,7 +9,7 @@ type writers struct {
 	before map[kernel.Tree]kernel.Written // at the last search
 }
 
-// find returns those that have written the most since it was last called.
+// find returns the commands that have written the most since it was last called.
 func (w *writers) find() []kernel.Tree {
 	toDisk, anywhere := map[kernel.Tree]int64{}, map[kernel.Tree]int64{}
 	now := kernel.WrittenByTree()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -81,6 +82,12 @@ func liveProcesses() []Process {
 	return live
 }
 
+// EnvironmentOf returns the variables that a process started with, if it is this user's.
+func EnvironmentOf(pid int) []string {
+	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+	return strings.Split(string(content), "\x00")
+}
+
 // WidenPipe enlarges a pipe's buffer. It fails on a terminal, and past the user's quota.
 func WidenPipe(pipe *os.File, size int) bool {
 	raw, err := pipe.SyscallConn()
@@ -100,6 +107,12 @@ func IsReadOnly(path string) bool {
 func IsInMemory(path string) bool {
 	var mount unix.Statfs_t
 	return unix.Statfs(path, &mount) == nil && mount.Type == unix.TMPFS_MAGIC
+}
+
+// IsOverlay reports whether path is on an overlay file system, as a container's root usually is.
+func IsOverlay(path string) bool {
+	var mount unix.Statfs_t
+	return unix.Statfs(path, &mount) == nil && mount.Type == unix.OVERLAYFS_SUPER_MAGIC
 }
 
 // SyncFileSystem flushes the file system that holds root, which is far quicker than a sync of each new file.

@@ -4,6 +4,7 @@ package kernel
 
 import (
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,6 +24,9 @@ func IsReadOnly(string) bool { return false }
 // IsInMemory reports false.
 func IsInMemory(string) bool { return false }
 
+// IsOverlay reports false.
+func IsOverlay(string) bool { return false }
+
 // liveProcesses lists every process that is not a zombie.
 func liveProcesses() []Process {
 	const zombie = 5 // SZOMB in <sys/proc.h>
@@ -35,6 +39,12 @@ func liveProcesses() []Process {
 		}
 	}
 	return live
+}
+
+// EnvironmentOf returns the variables that a process started with, after its arguments.
+func EnvironmentOf(pid int) []string {
+	content, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return strings.Split(string(content), "\x00")
 }
 
 // WidenPipe reports false.

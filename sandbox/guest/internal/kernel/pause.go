@@ -1,8 +1,6 @@
 package kernel
 
 import (
-	"errors"
-	"os"
 	"slices"
 	"sync"
 	"syscall"
@@ -16,8 +14,6 @@ type Pauser struct {
 	pausedAt  time.Time     // zero while the processes run
 	pausedFor time.Duration // the length of all pauses that have ended
 }
-
-func descendants() []int { return Family(func(p Process) bool { return p.parent == os.Getpid() }) }
 
 // Pause stops the processes, and reports whether they were running.
 func (p *Pauser) Pause() (wereRunning bool) {
@@ -73,18 +69,4 @@ func (p *Pauser) Sleep(d time.Duration, cancel <-chan struct{}) bool {
 		}
 	}
 	return true
-}
-
-// KillDescendants returns once the guest is the only process left.
-func KillDescendants() error {
-	for deadline := time.Now().Add(KillGrace); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		pids := descendants()
-		if len(pids) == 0 {
-			return nil
-		}
-		for _, pid := range pids {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
-		}
-	}
-	return errors.New("some processes survive SIGKILL")
 }

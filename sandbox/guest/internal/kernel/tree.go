@@ -87,3 +87,26 @@ func (t Tree) End() error {
 	}
 	return nil
 }
+
+// Kill is like End, but gives the members no time to clean up.
+func (t Tree) Kill() {
+	for start := time.Now(); t.Signal(syscall.SIGKILL) && time.Since(start) < termGrace; {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func descendants() []int { return Family(func(p Process) bool { return p.parent == os.Getpid() }) }
+
+// KillDescendants returns once the guest is the only process left.
+func KillDescendants() error {
+	for deadline := time.Now().Add(KillGrace); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		pids := descendants()
+		if len(pids) == 0 {
+			return nil
+		}
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	}
+	return errors.New("some processes survive SIGKILL")
+}

@@ -16,9 +16,8 @@ const clockTick = 10 * time.Millisecond
 
 // Measure adds up the usage of the guest and its descendants, since not every sandbox has a cgroup. Without /proc it only counts them.
 func Measure() (usage wire.Usage) {
-	self := os.Getpid()
-	members := Family(func(p Process) bool { return p.parent == self })
-	for _, pid := range append(members, self) {
+	members := descendants()
+	for _, pid := range append(members, os.Getpid()) {
 		usage.Memory += proportionalMemory(pid)
 		usage.CPU += cpuTime(pid)
 	}

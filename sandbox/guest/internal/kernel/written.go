@@ -6,8 +6,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"syscall"
-	"time"
 )
 
 // Written counts the bytes that processes have written, those that they have waited for included.
@@ -17,7 +15,7 @@ type Written struct {
 	Anywhere int64
 }
 
-// WrittenByTree covers every command in an isolated sandbox that has a process left, even one that has ended itself.
+// WrittenByTree returns what each command of an isolated sandbox has written. A command counts while any of its processes lives.
 func WrittenByTree() map[Tree]Written {
 	all := map[Tree]Written{}
 	for _, p := range liveProcesses() {
@@ -38,12 +36,5 @@ func counter(counters []byte, name string) (value int64) {
 	return value
 }
 
-// Trees returns those that WrittenByTree covers.
+// Trees returns the commands of an isolated sandbox that have a process left.
 func Trees() []Tree { return slices.Collect(maps.Keys(WrittenByTree())) }
-
-// Kill is like End, but gives the members no time to clean up.
-func (t Tree) Kill() {
-	for start := time.Now(); t.Signal(syscall.SIGKILL) && time.Since(start) < termGrace; {
-		time.Sleep(time.Millisecond)
-	}
-}

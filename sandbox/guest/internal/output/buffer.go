@@ -42,9 +42,9 @@ type Buffer struct {
 
 // New returns an empty buffer. Unless it is lossless, it keeps long output in a file at path.
 func New(lossless bool, path string) *Buffer {
-	o := &Buffer{lossless: lossless, file: outputFile{path: path}}
-	o.changed.L = &o.mu
-	return o
+	b := &Buffer{lossless: lossless, file: outputFile{path: path}}
+	b.changed.L = &b.mu
+	return b
 }
 
 type writerFunc func([]byte)
@@ -54,104 +54,104 @@ func (f writerFunc) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (o *Buffer) writer(kind byte) io.Writer {
-	return writerFunc(func(data []byte) { o.append(kind, data) })
+func (b *Buffer) writer(kind byte) io.Writer {
+	return writerFunc(func(data []byte) { b.append(kind, data) })
 }
 
-func (o *Buffer) append(kind byte, data []byte) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for o.lossless && !o.exited && o.size-o.sent > maxUnsent {
-		o.changed.Wait()
+func (b *Buffer) append(kind byte, data []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.lossless && !b.exited && b.size-b.sent > maxUnsent {
+		b.changed.Wait()
 	}
-	if !o.lossless {
-		o.keepForLater(data)
+	if !b.lossless {
+		b.keepForLater(data)
 	}
-	if last := len(o.recent) - 1; last >= 0 && o.recent[last].kind == kind && len(o.recent[last].data)+len(data) <= maxChunk/4 {
-		o.recent[last].data = append(o.recent[last].data, data...)
+	if last := len(b.recent) - 1; last >= 0 && b.recent[last].kind == kind && len(b.recent[last].data)+len(data) <= maxChunk/4 {
+		b.recent[last].data = append(b.recent[last].data, data...)
 	} else {
-		o.recent = append(o.recent, chunk{kind, o.size, append([]byte(nil), data...)})
+		b.recent = append(b.recent, chunk{kind, b.size, append([]byte(nil), data...)})
 	}
-	o.size += int64(len(data))
-	o.trim()
-	o.changed.Broadcast()
+	b.size += int64(len(data))
+	b.trim()
+	b.changed.Broadcast()
 }
 
-func (o *Buffer) keepForLater(data []byte) {
-	if o.size+int64(len(data)) > headSize {
-		if o.size <= headSize {
-			o.file.create(o.head)
+func (b *Buffer) keepForLater(data []byte) {
+	if b.size+int64(len(data)) > headSize {
+		if b.size <= headSize {
+			b.file.create(b.head)
 		}
-		o.file.append(data)
+		b.file.append(data)
 	}
-	o.head = append(o.head, data[:min(len(data), headSize-len(o.head))]...)
+	b.head = append(b.head, data[:min(len(data), headSize-len(b.head))]...)
 }
 
 // trim drops old chunks. Lossless output keeps what may still be in flight,
 // which a reader asks for again after its stream broke.
-func (o *Buffer) trim() {
-	keepFrom := o.size - tailSize
-	if o.lossless {
-		keepFrom = o.sent - wire.Window - 2*maxChunk
+func (b *Buffer) trim() {
+	keepFrom := b.size - tailSize
+	if b.lossless {
+		keepFrom = b.sent - wire.Window - 2*maxChunk
 	}
-	for o.recent[0].end() <= keepFrom || len(o.recent) > maxChunks && o.recent[0].end() <= o.sent {
-		o.recent[0] = chunk{}
-		o.recent = o.recent[1:]
+	for b.recent[0].end() <= keepFrom || len(b.recent) > maxChunks && b.recent[0].end() <= b.sent {
+		b.recent[0] = chunk{}
+		b.recent = b.recent[1:]
 	}
 }
 
-// next returns the first output kept at or after offset. It waits for some
-// until the output is closed or done is, and then reports false.
-func (o *Buffer) next(offset int64, done <-chan struct{}) (chunk, bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for offset >= o.size {
-		if o.closed || isClosed(done) {
+// next waits for output at or after offset, and returns the first that is kept.
+// It reports false if the buffer or done is closed before there is any.
+func (b *Buffer) next(offset int64, done <-chan struct{}) (chunk, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for offset >= b.size {
+		if b.closed || isClosed(done) {
 			return chunk{}, false
 		}
-		o.changed.Wait()
+		b.changed.Wait()
 	}
-	if offset < int64(len(o.head)) {
-		return chunk{wire.KindStdout, offset, o.head[offset:]}, true
+	if offset < int64(len(b.head)) {
+		return chunk{wire.KindStdout, offset, b.head[offset:]}, true
 	}
-	c := o.recent[sort.Search(len(o.recent), func(i int) bool { return o.recent[i].end() > offset })]
+	c := b.recent[sort.Search(len(b.recent), func(i int) bool { return b.recent[i].end() > offset })]
 	if c.offset < offset {
 		c.offset, c.data = offset, c.data[offset-c.offset:]
 	}
-	o.sent = max(o.sent, c.end())
-	o.changed.Broadcast()
+	b.sent = max(b.sent, c.end())
+	b.changed.Broadcast()
 	return c, true
 }
 
 // Wake makes waiting readers look at their done channels.
-func (o *Buffer) Wake() { o.update(func() {}) }
+func (b *Buffer) Wake() { b.update(func() {}) }
 
 // StopWaiting keeps writes from waiting for a reader, once the process has exited.
-func (o *Buffer) StopWaiting() { o.update(func() { o.exited = true }) }
+func (b *Buffer) StopWaiting() { b.update(func() { b.exited = true }) }
 
 // Close marks the output as complete.
-func (o *Buffer) Close() {
-	o.update(func() {
-		o.closed = true
-		o.file.close()
+func (b *Buffer) Close() {
+	b.update(func() {
+		b.closed = true
+		b.file.close()
 	})
 }
 
-func (o *Buffer) update(change func()) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+func (b *Buffer) update(change func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	change()
-	o.changed.Broadcast()
+	b.changed.Broadcast()
 }
 
 // Extent returns how much was written, and the file that holds it, if any.
-func (o *Buffer) Extent() (size int64, file string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.file.size > 0 {
-		file = o.file.path
+func (b *Buffer) Extent() (size int64, file string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.file.size > 0 {
+		file = b.file.path
 	}
-	return o.size, file
+	return b.size, file
 }
 
 func isClosed(c <-chan struct{}) bool {
@@ -163,10 +163,10 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-// Send writes the output from offset on as frames, until it reaches until, the buffer is closed, or left is.
-func (o *Buffer) Send(stream io.Writer, offset, until int64, left <-chan struct{}) error {
+// Send writes the output from offset on as frames, until it reaches until, or the buffer or done is closed.
+func (b *Buffer) Send(stream io.Writer, offset, until int64, done <-chan struct{}) error {
 	for offset < until {
-		c, ok := o.next(offset, left)
+		c, ok := b.next(offset, done)
 		if !ok {
 			break
 		}

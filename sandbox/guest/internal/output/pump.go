@@ -22,13 +22,13 @@ const batchPause = 200 * time.Microsecond
 
 // Pump copies a process's output into the buffer with secrets masked, as frames of that kind.
 // It returns at the end of file, or shortly after file's read deadline has passed.
-func (o *Buffer) Pump(file *os.File, kind byte, secrets secret.Set) {
+func (b *Buffer) Pump(file *os.File, kind byte, secrets secret.Set) {
 	buf := make([]byte, maxChunk)
-	log := secrets.Writer(o.writer(kind))
-	if _, err := io.CopyBuffer(log, &batchReader{file: file}, buf); errors.Is(err, os.ErrDeadlineExceeded) {
-		linger(file, log, buf)
+	masked := secrets.Writer(b.writer(kind))
+	if _, err := io.CopyBuffer(masked, &batchReader{file: file}, buf); errors.Is(err, os.ErrDeadlineExceeded) {
+		linger(file, masked, buf)
 	}
-	_ = log.Flush()
+	_ = masked.Flush()
 	go func() {
 		// Background children would die of SIGPIPE if nobody read on.
 		_ = file.SetReadDeadline(time.Time{})
@@ -45,21 +45,21 @@ type batchReader struct {
 	wide  bool
 }
 
-func (g *batchReader) Read(p []byte) (int, error) {
-	if g.short {
+func (r *batchReader) Read(p []byte) (int, error) {
+	if r.short {
 		time.Sleep(batchPause)
 	}
-	n, err := g.file.Read(p)
-	g.total += n
-	if g.total-n < lingerBytes && g.total >= lingerBytes {
-		g.wide = kernel.WidenPipe(g.file, lingerBytes)
+	n, err := r.file.Read(p)
+	r.total += n
+	if r.total-n < lingerBytes && r.total >= lingerBytes {
+		r.wide = kernel.WidenPipe(r.file, lingerBytes)
 	}
-	g.short = g.wide && n < len(p)
+	r.short = r.wide && n < len(p)
 	return n, err
 }
 
 // linger reads what is left in the pipe, and what arrives within lingerTime.
-func linger(file *os.File, log io.Writer, buf []byte) {
+func linger(file *os.File, masked io.Writer, buf []byte) {
 	_ = file.SetReadDeadline(time.Time{})
 	raw, err := file.SyscallConn()
 	if err != nil {
@@ -74,7 +74,7 @@ func linger(file *os.File, log io.Writer, buf []byte) {
 		switch {
 		case n > 0:
 			total += n
-			_, _ = log.Write(buf[:n])
+			_, _ = masked.Write(buf[:n])
 		case errors.Is(err, syscall.EAGAIN) && time.Now().Before(giveUp):
 			time.Sleep(time.Millisecond)
 		default:
