@@ -72,7 +72,7 @@ func (b *Backend) Dial(ctx context.Context, name string) (io.ReadWriteCloser, er
 func (b *Backend) Remove(ctx context.Context, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, deadline.Answer)
 	defer cancel()
-	// The stored pid may have been reused, unless the guest still listens.
+	// Kill only while the guest listens. After that, its stored pid may be another process's.
 	for killed := false; b.listens(ctx, name); time.Sleep(5 * time.Millisecond) {
 		if pid := b.guestPID(name); pid > 1 && !killed {
 			if err := syscall.Kill(pid, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
@@ -98,7 +98,7 @@ func (b *Backend) listens(ctx context.Context, name string) bool {
 	return err == nil
 }
 
-// guestPID returns the namespace's PID 1. When it ends, the kernel ends all the others. It is 0 until bubblewrap has started that.
+// guestPID returns the process that is the namespace's PID 1, or 0 until bubblewrap has started it. When it ends, the kernel ends all the others.
 func (b *Backend) guestPID(name string) int {
 	var info struct {
 		PID int `json:"child-pid"`

@@ -34,7 +34,7 @@ type Limits struct {
 // NewLimited is like [New], with limits.
 func NewLimited(dir string, limits Limits) *Backend { return &Backend{dir: dir, limits: limits} }
 
-// A limit is the files to write for one controller, in each version of cgroups. Only the first must exist.
+// A limit lists the files to write for one controller, with their values, in each version of cgroups. All but the first file may be missing.
 type limit struct {
 	controller string
 	v1, v2     [][2]string
@@ -57,7 +57,7 @@ func (l Limits) list() (limits []limit) {
 	return limits
 }
 
-// A cgroup is a directory of the machine's, and where the guest looks for its counters.
+// A cgroup has a directory on the machine, and a path inside the sandbox at which the guest reads its counters.
 type cgroup struct{ dir, inside string }
 
 // place returns the cgroup for a limit of a sandbox. own is the content of /proc/self/cgroup.
@@ -113,7 +113,7 @@ func (g cgroup) set(files [][2]string) error {
 	return nil
 }
 
-// inCgroups returns a command line that joins groups, and then becomes bubblewrap. All that this starts is in them from the first.
+// inCgroups returns a command line that joins groups and then execs bubblewrap, so that no process of the sandbox is ever outside them.
 func inCgroups(groups []cgroup, args []string) []string {
 	if len(groups) == 0 {
 		return append([]string{"bwrap"}, args...)
@@ -135,7 +135,7 @@ func showCgroups(groups []cgroup) (args []string) {
 	return args
 }
 
-// removeCgroups waits for the last processes of a sandbox that was killed to leave.
+// removeCgroups removes a killed sandbox's cgroups, once its last processes have left them.
 func (b *Backend) removeCgroups(ctx context.Context, name string) error {
 	recorded, _ := os.ReadFile(b.path(name, "cgroups"))
 	for line := range strings.Lines(string(recorded)) {

@@ -30,7 +30,7 @@ func (b *Backend) Check(ctx context.Context) error {
 	return nil
 }
 
-// try runs a sandbox that lasts for one command, which ends args.
+// try runs one command in a throwaway sandbox. args are bubblewrap's options, and then the command.
 func try(ctx context.Context, args []string) (output string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, deadline.Answer)
 	defer cancel()

@@ -62,8 +62,8 @@ func (b *Backend) hideState() (args []string) {
 
 // mounts returns the arguments that show the workspace, what guards it, and the target's own mounts.
 func mounts(spec sandbox.Spec) (args []string) {
-	for _, path := range spec.WorkspacePaths() {
-		if spec.Standalone == nil {
+	if spec.Standalone == nil {
+		for _, path := range spec.WorkspacePaths() {
 			args = append(args, bind(sandbox.Mount{Source: spec.Workspace, Target: path, Writable: true})...)
 		}
 	}
@@ -76,7 +76,7 @@ func mounts(spec sandbox.Spec) (args []string) {
 	return args
 }
 
-// bind makes the directories above a mount itself, since those that bubblewrap adds are closed to other users.
+// bind returns the arguments for one mount. They name each directory above it, since those that bubblewrap adds by itself are closed to other users.
 func bind(mount sandbox.Mount) (args []string) {
 	parent := "/"
 	for name := range strings.SplitSeq(filepath.Dir(mount.Target), "/") {

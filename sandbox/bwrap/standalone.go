@@ -10,7 +10,7 @@ import (
 	"github.com/corf-dev/corf/sandbox/internal/owner"
 )
 
-// userFor returns the user that a sandbox's commands run as. A standalone sandbox has no workspace whose owner that could be.
+// userFor returns the user that a sandbox's commands run as. That is the workspace's owner, unless the sandbox is standalone.
 func userFor(spec sandbox.Spec) (owner.User, error) {
 	switch {
 	case spec.Standalone == nil:

@@ -37,7 +37,7 @@ func isPublic(ip netip.Addr) bool {
 		!slices.ContainsFunc(special, func(p netip.Prefix) bool { return p.Contains(ip) })
 }
 
-// permitted returns those of a host's addresses that may be dialled, or the refusal if that is none.
+// permitted returns those of a host's addresses that may be dialled, or a refusal if none may.
 func (g *Gate) permitted(to endpoint, ips []netip.Addr) (permitted []netip.Addr, refusal error) {
 	ips = slices.DeleteFunc(slices.Clone(ips), func(ip netip.Addr) bool { return g.forbids(to, ip.Unmap()) })
 	if len(ips) == 0 {
@@ -70,6 +70,7 @@ func (g *Gate) namesExactly(to endpoint) bool {
 	return slices.ContainsFunc(g.allow, func(r rule) bool { return !r.wildcard && to.matches(r) })
 }
 
+// isThisMachine also reports true if it cannot tell.
 func (g *Gate) isThisMachine(ip netip.Addr) bool {
 	own, err := g.ownAddresses()
 	return err != nil || ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(own, func(address net.Addr) bool {

@@ -111,8 +111,8 @@ func New(options Options) (*Gate, error) {
 	return g, nil
 }
 
-// of returns the gate with the hosts that are listed for one sandbox.
-func (g *Gate) of(from sandbox.Lease) *Gate {
+// forSandbox returns a gate that also has the hosts which are listed for one sandbox.
+func (g *Gate) forSandbox(from sandbox.Lease) *Gate {
 	if g.options.Listed == nil {
 		return g
 	}
@@ -139,12 +139,12 @@ func (g *Gate) ConnectUnasked(ctx context.Context, from sandbox.Lease, address s
 
 // Authorize gets the consent that Connect would need. It neither resolves nor dials.
 func (g *Gate) Authorize(ctx context.Context, from sandbox.Lease, address string) error {
-	_, decision := g.of(from).decide(ctx, from, address, true)
+	_, decision := g.forSandbox(from).decide(ctx, from, address, true)
 	return g.record(decision)
 }
 
 func (g *Gate) connect(ctx context.Context, from sandbox.Lease, address string, ask bool) (conn net.Conn, err error) {
-	g = g.of(from)
+	g = g.forSandbox(from)
 	to, decision := g.decide(ctx, from, address, ask)
 	if decision.Err == nil {
 		conn, decision.IP, decision.Err = g.open(ctx, to)

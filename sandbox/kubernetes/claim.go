@@ -29,7 +29,7 @@ const (
 
 type claim = corev1.PersistentVolumeClaim
 
-// A volume is where a workspace's files are: in a directory of a claim that is shared, or the workspace's own.
+// A volume is where a workspace's files are: a directory on a claim, which is either shared or the workspace's own.
 type volume struct {
 	claim *claim
 	dir   string
@@ -50,7 +50,7 @@ func (b *Backend) ensureVolume(ctx context.Context, workspace string) (volume, e
 }
 
 // hasOutdatedClass reports whether a workspace's own claim has never got a volume, and has another StorageClass than a
-// new claim would. That is so after a mistyped name has been corrected. A young claim may be another target's.
+// new claim would. That is so after a mistyped name has been corrected. A claim that was just made is left alone, since it may be another target's.
 func (b *Backend) hasOutdatedClass(ctx context.Context, c *claim) bool {
 	if !(volume{claim: c}).isOwn() || c.Spec.VolumeName != "" || time.Since(c.CreationTimestamp.Time) < usualStart || !b.options.ClaimEach {
 		return false
@@ -111,7 +111,7 @@ func (b *Backend) newClaim(workspace string, generation int) *claim {
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 			Resources: corev1.VolumeResourceRequirements{
-				Requests: corev1.ResourceList{corev1.ResourceStorage: *bytes(cmp.Or(b.options.ClaimSize, defaultClaimSize))},
+				Requests: corev1.ResourceList{corev1.ResourceStorage: *quantity(cmp.Or(b.options.ClaimSize, defaultClaimSize))},
 			},
 		},
 	}

@@ -120,20 +120,20 @@ func (c *cluster) close() {
 
 const pingLock = "ping"
 
-// Ping checks that the cluster answers. News from the watch counts as an answer, since a cluster that is busy with many pods is slow to give another.
+// Ping checks that the cluster answers. A recent event of the watch counts as an answer, since a cluster that is busy with many pods is slow to reply.
 func (c *cluster) Ping(ctx context.Context) error {
 	recently := time.Now().Add(-time.Second)
-	if c.watch.hasNewsSince(recently) {
+	if c.watch.hasEventSince(recently) {
 		return nil
 	}
-	if err := c.askUnlessAnswered(ctx, recently); err != nil && !c.watch.hasNewsSince(recently) {
+	if err := c.pingUnlessAnswered(ctx, recently); err != nil && !c.watch.hasEventSince(recently) {
 		return err
 	}
 	return nil
 }
 
-// askUnlessAnswered sends the smallest request there is, unless one has been answered since some time. All who wait for a pod share that answer.
-func (c *cluster) askUnlessAnswered(ctx context.Context, since time.Time) error {
+// pingUnlessAnswered sends a small request, unless another caller's was answered after since.
+func (c *cluster) pingUnlessAnswered(ctx context.Context, since time.Time) error {
 	unlock, err := c.locks.Lock(ctx, pingLock)
 	if err != nil {
 		return err

@@ -18,8 +18,8 @@ import (
 const (
 	// usualStart is how long a pod may be pending before whoever waits is told why.
 	usualStart = 4 * time.Second
-	// sdkPatience is how long a standalone sandbox waits for a node. E2B's SDKs give up after a minute, and would learn no reason.
-	sdkPatience = 30 * time.Second
+	// standaloneNodeTimeout is how long a standalone sandbox waits for a node. E2B's SDKs give up after a minute, and would learn no reason.
+	standaloneNodeTimeout = 30 * time.Second
 	// maxSubmitting bounds the requests to create a pod that are sent at once. The cluster
 	// admits them to the namespace's quota in turn, so more would only time out in its queue.
 	maxSubmitting = 8
@@ -145,7 +145,7 @@ func (b *Backend) checkPending(ctx context.Context, p podParams, pod *corev1.Pod
 	unscheduled, hasNoNode := condition(pod, corev1.PodScheduled, corev1.ConditionFalse)
 	wait.hadNoNode = wait.hadNoNode || hasNoNode
 	if hasNoNode && p.Standalone != nil && !p.isSpare() {
-		limit = min(cmp.Or(limit, sdkPatience), sdkPatience)
+		limit = min(cmp.Or(limit, standaloneNodeTimeout), standaloneNodeTimeout)
 	}
 	switch {
 	case hasNoNode && p.hadNeighbours && !b.hasNeighbours(p):

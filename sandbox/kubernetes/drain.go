@@ -25,7 +25,7 @@ type knownOwners struct {
 	at         time.Time
 }
 
-// owners returns those of a new pod. A namespace that was set up for an older Corf has none.
+// owners returns the owner references of a new pod. A namespace that was set up for an older Corf has none.
 func (c *cluster) owners(ctx context.Context) ([]metav1.OwnerReference, error) {
 	unlock, err := c.locks.Lock(ctx, ownerName)
 	if err != nil {

@@ -16,8 +16,8 @@ const (
 	podLabel   = "corf.dev/pod"
 )
 
-// label returns the one that all pods with the volume's claim have. A claim's name may be too long for it.
-// A pod can have two claims of its workspaces' own, so each of those has its own key.
+// label returns the label that marks the pods which use the volume's claim. It holds a hash, since a name may be too long.
+// A pod can use two claims that are not shared, for its workspace and its home, so each of those has a key of its own.
 func (v volume) label() (key, value string) {
 	hash := fmt.Sprintf("%.16x", sha256.Sum256([]byte(v.claim.Name)))
 	if v.isOwn() {
@@ -74,8 +74,8 @@ func (b *Backend) neighbours(v volume) *metav1.LabelSelector {
 
 func hasLeft(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && !isReady(pod) }
 
-// errNeighboursLeft means that a pod could not join others on their node, and need no longer.
-// The scheduler would look at it again only after five minutes, so it is made anew.
+// errNeighboursLeft means that a pod is waiting to join other pods on their node, but those have ended.
+// The scheduler would look at it again only after five minutes, so it is created again.
 var errNeighboursLeft = errors.New("the other pods of the workspace have ended")
 
 // hasNeighbours reports whether other pods tie a new one to their node.

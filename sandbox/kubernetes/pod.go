@@ -72,7 +72,7 @@ func (b *Backend) pod(p podParams) *corev1.Pod {
 			},
 		},
 	}
-	if class := cmp.Or(p.shape().Runtime, b.options.RuntimeClass); class != "" {
+	if class := cmp.Or(p.overrides().Runtime, b.options.RuntimeClass); class != "" {
 		pod.Spec.RuntimeClassName = &class
 	}
 	for _, name := range b.options.PullSecrets {
@@ -88,14 +88,16 @@ func (b *Backend) pod(p podParams) *corev1.Pod {
 	return pod
 }
 
-// shape returns what a standalone sandbox has in place of the back end's settings. For any other that is nothing.
-func (p podParams) shape() sandbox.Standalone { return *cmp.Or(p.Standalone, &sandbox.Standalone{}) }
+// overrides returns the settings with which a standalone sandbox replaces the back end's. For other sandboxes they are zero.
+func (p podParams) overrides() sandbox.Standalone {
+	return *cmp.Or(p.Standalone, &sandbox.Standalone{})
+}
 
 func (b *Backend) volumes(p podParams) []corev1.Volume {
 	// A tmpfs counts as memory, and no process can be killed to free it.
-	tmp := &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory, SizeLimit: bytes(cmp.Or(p.shape().Memory/2, b.options.Limits.Memory/2, 1<<30))}
+	tmp := &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory, SizeLimit: quantity(cmp.Or(p.overrides().Memory/2, b.options.Limits.Memory/2, 1<<30))}
 	volumes := []corev1.Volume{
-		{Name: ownVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: bytes(b.options.Disk)}}},
+		{Name: ownVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: quantity(b.options.Disk)}}},
 		{Name: tmpVolume, VolumeSource: corev1.VolumeSource{EmptyDir: tmp}},
 	}
 	add := func(name string, c *claim) {
@@ -140,8 +142,8 @@ func (b *Backend) guest(p podParams) corev1.Container {
 	}
 	serve.Socket, serve.Root = guestcmd.Socket, p.Root
 
-	c := b.hardened(container, cmp.Or(p.shape().Image, b.options.Image), serve.Command(guestPath)...)
-	c.Resources, c.VolumeMounts = b.resources(p.shape()), p.mounts(home)
+	c := b.hardened(container, cmp.Or(p.overrides().Image, b.options.Image), serve.Command(guestPath)...)
+	c.Resources, c.VolumeMounts = b.resources(p.overrides()), p.mounts(home)
 	c.Env = []corev1.EnvVar{{Name: "HOME", Value: home}}
 	if b.options.AcceptUnenforced {
 		c.Env = append(c.Env, corev1.EnvVar{Name: guestcmd.OwnNetworkVariable, Value: "1"})
@@ -191,8 +193,8 @@ func (b *Backend) hardened(name, image string, command ...string) corev1.Contain
 	}
 }
 
-func (b *Backend) resources(shape sandbox.Standalone) corev1.ResourceRequirements {
-	limits := Resources{Memory: cmp.Or(shape.Memory, b.options.Limits.Memory), CPUs: cmp.Or(shape.CPUs, b.options.Limits.CPUs)}
+func (b *Backend) resources(overrides sandbox.Standalone) corev1.ResourceRequirements {
+	limits := Resources{Memory: cmp.Or(overrides.Memory, b.options.Limits.Memory), CPUs: cmp.Or(overrides.CPUs, b.options.Limits.CPUs)}
 	requests := b.options.Requests // none may be over its limit
 	requests = Resources{Memory: min(requests.Memory, cmp.Or(limits.Memory, requests.Memory)), CPUs: min(requests.CPUs, cmp.Or(limits.CPUs, requests.CPUs))}
 	return corev1.ResourceRequirements{Limits: limits.list(), Requests: requests.list()}
@@ -201,7 +203,7 @@ func (b *Backend) resources(shape sandbox.Standalone) corev1.ResourceRequirement
 func (r Resources) list() corev1.ResourceList {
 	list := corev1.ResourceList{}
 	if r.Memory > 0 {
-		list[corev1.ResourceMemory] = *bytes(r.Memory)
+		list[corev1.ResourceMemory] = *quantity(r.Memory)
 	}
 	if r.CPUs > 0 {
 		list[corev1.ResourceCPU] = *resource.NewMilliQuantity(int64(r.CPUs*1000), resource.DecimalSI)
@@ -209,7 +211,8 @@ func (r Resources) list() corev1.ResourceList {
 	return list
 }
 
-func bytes(n int64) *resource.Quantity {
+// quantity returns a number of bytes as Kubernetes takes it, or nil for 0.
+func quantity(n int64) *resource.Quantity {
 	if n == 0 {
 		return nil
 	}

@@ -19,7 +19,7 @@ import (
 
 const (
 	// inventoryAnnotation lists the workspaces that were on a shared claim when new ones began to get their own.
-	// It has the hash with which each one's directory ends.
+	// Each is listed by the hash at the end of its directory's name.
 	inventoryAnnotation = "corf.dev/workspaces"
 	// maxListing bounds the list of a shared claim's directories.
 	maxListing = 4 << 20
@@ -35,7 +35,7 @@ func (b *Backend) sharedClaim(ctx context.Context) (*claim, error) {
 		return nil, b.explain(err)
 	case !allows(shared, corev1.ReadWriteMany) && !allows(shared, corev1.ReadWriteOnce):
 		return nil, fmt.Errorf("all sandboxes write to the claim %s, so make it ReadWriteOnce or ReadWriteMany", shared.Name)
-	case metav1.HasAnnotation(shared.ObjectMeta, inventoryAnnotation): // which a new directory would outdate
+	case metav1.HasAnnotation(shared.ObjectMeta, inventoryAnnotation): // a new directory would make that list wrong
 		return b.annotate(ctx, shared.Name, inventoryAnnotation, nil)
 	}
 	return shared, nil

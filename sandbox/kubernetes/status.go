@@ -45,7 +45,7 @@ func isEvicted(pod *corev1.Pod) bool {
 func whyEnded(pod *corev1.Pod) string {
 	switch {
 	case pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "":
-		return words(pod.Status.Reason, pod.Status.Message)
+		return joinReason(pod.Status.Reason, pod.Status.Message)
 	case isEvicted(pod):
 		return ""
 	case pod.DeletionTimestamp != nil && isOnLostNode(pod):
@@ -54,13 +54,13 @@ func whyEnded(pod *corev1.Pod) string {
 	stopped := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded || pod.DeletionTimestamp != nil
 	// A disruption is announced before it happens, and may be called off.
 	if c, ok := condition(pod, corev1.DisruptionTarget, corev1.ConditionTrue); ok && stopped {
-		return words(c.Reason, c.Message)
+		return joinReason(c.Reason, c.Message)
 	} else if pod.DeletionTimestamp != nil {
 		return "it was deleted"
 	}
 	for _, c := range containers(pod) {
 		if end := c.State.Terminated; end != nil && (end.ExitCode != 0 || c.Name == container) {
-			return fmt.Sprintf("container %s exited with %d: %s", c.Name, end.ExitCode, words(end.Reason, end.Message))
+			return fmt.Sprintf("container %s exited with %d: %s", c.Name, end.ExitCode, joinReason(end.Reason, end.Message))
 		} else if c.Name == container && c.RestartCount > 0 { // a new guest would not know which commands have run
 			return "its node has started it anew"
 		}
@@ -71,12 +71,12 @@ func whyEnded(pod *corev1.Pod) string {
 	return ""
 }
 
-// whyStuck is like whyEnded, for a pod that will not start by itself.
+// whyStuck returns Kubernetes' reason if a pod will not start without a person's help, and otherwise nothing.
 func whyStuck(pod *corev1.Pod) string {
 	for _, c := range containers(pod) {
 		// A kubelet that throttles its own pulls tries again.
 		if wait := c.State.Waiting; wait != nil && slices.Contains(permanentWaits, wait.Reason) && !strings.Contains(wait.Message, "pull QPS exceeded") {
-			return words(wait.Reason, wait.Message)
+			return joinReason(wait.Reason, wait.Message)
 		}
 	}
 	return ""
@@ -88,7 +88,7 @@ func (b *Backend) whyPending(ctx context.Context, pod *corev1.Pod) string {
 	if !hasNoNode {
 		return b.lastEvent(ctx, "involvedObject.uid="+string(pod.UID))
 	}
-	reason := words(c.Reason, c.Message)
+	reason := joinReason(c.Reason, c.Message)
 	for _, v := range pod.Spec.Volumes {
 		if c := v.PersistentVolumeClaim; c != nil && strings.Contains(reason, "unbound") {
 			reason += fmt.Sprintf("; claim %s: %s", c.ClaimName, b.lastEvent(ctx, "involvedObject.name="+c.ClaimName))
@@ -106,7 +106,7 @@ func (b *Backend) lastEvent(ctx context.Context, selector string) string {
 	last := slices.MaxFunc(events.Items, func(a, b corev1.Event) int {
 		return cmp.Or(a.LastTimestamp.Compare(b.LastTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
-	return words(last.Reason, last.Message)
+	return joinReason(last.Reason, last.Message)
 }
 
 // lateStart is how long a pod may have no node before that is a fault.
@@ -139,6 +139,6 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType, status corev1.Cond
 	return corev1.PodCondition{}, false
 }
 
-func words(reason, message string) string {
+func joinReason(reason, message string) string {
 	return strings.TrimSuffix(strings.TrimSpace(reason+": "+message), ":")
 }

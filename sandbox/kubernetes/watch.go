@@ -63,7 +63,7 @@ func (w *podWatch) stop() {
 }
 
 // run lists the pods and follows their changes, and begins anew after any failure.
-// It reports none but a lack of rights, since the requests that stand in for the watch do.
+// It logs only a lack of rights. Other failures also hit the direct requests that replace the watch, which report them.
 func (w *podWatch) run() {
 	delays := backoff.Policy{Min: 200 * time.Millisecond, Max: 30 * time.Second}
 	for failures, warned := 0, false; ; failures++ {
@@ -204,8 +204,8 @@ func (w *podWatch) withLabel(key, value string) (pods []*corev1.Pod, current boo
 	return pods, w.working
 }
 
-// hasNewsSince reports whether the cluster has told of a change after t.
-func (w *podWatch) hasNewsSince(t time.Time) bool {
+// hasEventSince reports whether the cluster has told of a change after t.
+func (w *podWatch) hasEventSince(t time.Time) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.lastEvent.After(t)

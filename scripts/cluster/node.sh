@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# PID 1 of node number $1, which has a kubelet, a containerd and a network of its own. To kill it is to pull the node's plug.
+# PID 1 of node number $1, which has a kubelet, a containerd and a network of its own. Killing it is like a power cut on the node.
 set -euo pipefail
 . scripts/cluster/lib.sh
 

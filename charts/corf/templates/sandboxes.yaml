@@ -21,7 +21,7 @@ spec:
   podSelector: {}
   policyTypes: [Ingress, Egress]
 ---
-# It owns the pods, since kubectl drain refuses those without a controller. To delete it is to delete them all.
+# This owns the pods, since kubectl drain refuses pods without a controller. Deleting it deletes them all.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -77,7 +77,7 @@ type ServeOptions struct {
 	Standalone                          bool
 }
 
-// StandaloneOptions returns those that every standalone sandbox has.
+// StandaloneOptions returns the options that every standalone sandbox has.
 func StandaloneOptions(secretHash string) ServeOptions {
 	return ServeOptions{Isolated: true, Standalone: true, Workspace: StandaloneHome, SecretHash: secretHash}
 }

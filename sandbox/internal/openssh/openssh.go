@@ -137,7 +137,7 @@ func (h *Host) tooSlow(ctx context.Context) error {
 type connection struct {
 	io.WriteCloser
 	*bufio.Reader
-	// end ends ssh, and wait says how it ended.
+	// end kills ssh, and wait returns how it exited.
 	end  func()
 	wait func() error
 }
