@@ -99,14 +99,12 @@ install_node_clients() {
 	echo "${packages[*]}" >"$node_clients/installed"
 }
 
-# convert_model NAME REPOSITORY@REVISION FILE... downloads a model from Hugging Face, and converts it to $models/NAME.
+# convert_model NAME REPOSITORY@REVISION FILE... downloads a model with Hugging Face's client, and converts it to $models/NAME.
 convert_model() (
 	source=$(mktemp -d)
 	trap 'rm -r "$source"' EXIT
-	for file in config.json model.safetensors "${@:3}"; do
-		curl --fail --silent --show-error --location --max-time 900 --output "$source/$file" \
-			"${HF_ENDPOINT:-https://huggingface.co}/${2%@*}/resolve/${2#*@}/$file"
-	done
+	HF_HUB_DISABLE_UPDATE_CHECK=1 "$models/hub/bin/hf" download --quiet --revision "${2#*@}" --local-dir "$source" \
+		"${2%@*}" config.json model.safetensors "${@:3}" >/dev/null
 	CGO_ENABLED=0 go run -trimpath ./scripts/ggml "$source" "$models/$1"
 )
 
@@ -119,11 +117,12 @@ install_models() {
 	mkdir -p "$models"
 	conda_create "$models/llama" $llama
 	conda_create "$models/whisper" $whisper
+	conda_create "$models/hub" huggingface_hub=1.32.0
 	convert_model chat-f16.gguf HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac tokenizer.json
 	convert_model embedding.gguf sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41 tokenizer.json
 	convert_model whisper.bin openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af vocab.json preprocessor_config.json
 	"$models/llama/bin/llama-quantize" "$models/chat-f16.gguf" "$models/chat.gguf" Q8_0 >/dev/null 2>&1
-	rm "$models/chat-f16.gguf"
+	rm -r "$models/chat-f16.gguf" "$models/hub"
 	echo "$llama $whisper" >"$models/installed"
 }
 
