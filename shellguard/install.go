@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -17,14 +18,19 @@ type Install struct {
 
 var (
 	// aptPrefix matches the words that people put before apt, and aptOption the options that do not change what it installs.
-	aptPrefix = regexp.MustCompile(`^(sudo|env|-[EHn]+|(DEBIAN_FRONTEND|DEBCONF_\w+|TZ)=[\w/]*)$`)
-	aptOption = regexp.MustCompile(`^(-[yq]+|--(yes|assume-yes|quiet|no-install-recommends|no-install-suggests|fix-missing))$`)
+	aptPrefix = lazyRegexp(`^(sudo|env|-[EHn]+|(DEBIAN_FRONTEND|DEBCONF_\w+|TZ)=[\w/]*)$`)
+	aptOption = lazyRegexp(`^(-[yq]+|--(yes|assume-yes|quiet|no-install-recommends|no-install-suggests|fix-missing))$`)
 	// To apt, a name that ends in a hyphen is one to remove.
-	packageName = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]$`)
+	packageName = lazyRegexp(`^[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]$`)
 )
 
+// lazyRegexp compiles on first use, since the guest links this package and starts anew for each check.
+func lazyRegexp(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
 // IsPackage reports whether name is a valid name for a Debian package.
-func IsPackage(name string) bool { return packageName.MatchString(name) }
+func IsPackage(name string) bool { return packageName().MatchString(name) }
 
 // FindInstalls returns a script's calls of `apt-get update` and `apt-get install`, with or without sudo, whose words are all literal.
 // It also returns the script with `:` in the place of each, and all else at its old position. Judge that script, and run only that.
@@ -61,10 +67,10 @@ func FindInstalls(script string) (installs []Install, without string) {
 }
 
 func readApt(words []string) (packages []string, ok bool) {
-	for len(words) > 0 && aptPrefix.MatchString(words[0]) {
+	for len(words) > 0 && aptPrefix().MatchString(words[0]) {
 		words = words[1:]
 	}
-	words = slices.DeleteFunc(words, aptOption.MatchString)
+	words = slices.DeleteFunc(words, aptOption().MatchString)
 	if len(words) < 2 || !hasWord("apt-get apt /usr/bin/apt-get /usr/bin/apt", words[0]) {
 		return nil, false
 	}

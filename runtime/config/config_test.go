@@ -162,6 +162,13 @@ func TestZeroCPUsMeansNoLimit(t *testing.T) {
 	testenv.Equal(t, config.Targets["blank"].CPUs, 2.0)
 }
 
+func TestRuntimeThatATargetCannotUseIsReported(t *testing.T) {
+	config, err := load(t, cleanDir(t), "targets:\n  sandbox: {runtime: runsc}\n  light: {kind: bwrap, runtime: runsc}")
+	testenv.Must(t, err)
+	testenv.Equal(t, len(config.Warnings), 1)
+	testenv.Contains(t, config.Warnings[0], "corf.yaml:3: targets.light.runtime", "does not run under runsc")
+}
+
 func TestMisnamedFilesAreReported(t *testing.T) {
 	dir := cleanDir(t)
 	testenv.Must(t, os.Mkdir(dir.Path("workspace"), 0o700))

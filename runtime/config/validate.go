@@ -119,6 +119,9 @@ func (c *Config) validateTarget(s *source, key string, target Target) {
 	case !target.Isolated() && (target.Image+target.Dockerfile != "" || target.Memory != 0 || target.CPUs != 0 || target.Pids != 0):
 		c.Warnings = append(c.Warnings, s.at(key, fmt.Sprintf("a %s target has no image and no limits on memory, cpus or pids", target.Kind)))
 	}
+	if target.Runtime != "" && !target.Contained() {
+		c.Warnings = append(c.Warnings, s.at(key+".runtime", fmt.Sprintf("a %s target does not run under %s: use docker or kubernetes for that", target.Kind, target.Runtime)))
+	}
 }
 
 // validatePolicy rejects the settings of the shell policy that this kind of target would ignore.

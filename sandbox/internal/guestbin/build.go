@@ -45,7 +45,7 @@ func sourceDir(ctx context.Context) (string, error) {
 	output, err := command.Output()
 	var download struct{ Dir, Error string }
 	if json.Unmarshal(output, &download) != nil || err != nil {
-		return "", fmt.Errorf("cannot fetch Corf's source to build its guest (%s): build corf with `make build`, which embeds one", download.Error)
+		return "", fmt.Errorf("cannot fetch Corf's source to build its guest (%s): build corf with `make build`, which embeds one, or without -trimpath", download.Error)
 	}
 	return download.Dir, nil
 }
