@@ -52,6 +52,8 @@ type Options struct {
 	// Config is the config that the runner and the runtime read. An edit takes effect once Reconfigure has accepted it.
 	Config      *config.Live
 	Reconfigure func(before, after *config.Config) error
+	// Check examines the installation, for `corf doctor`.
+	Check func(context.Context) []api.Finding
 	// Stop is called when a client asks the gateway to end.
 	Stop func()
 }
@@ -147,7 +149,7 @@ func (s *Server) buildAPI(devices *pairing.Registry, nodes *node.Hub) {
 		Joined:    func(c *rpc.Conn) func() { return methods.JoinNode(s.clients, nodes, c) },
 	}
 	s.rpc.Methods = methods.Table(methods.Services{
-		URL: o.URL, Dir: o.Dir, Config: o.Config, Audit: o.Audit, Approvals: o.Approvals, Runner: o.Runner, Runtime: o.Runtime, Stop: o.Stop,
+		URL: o.URL, Dir: o.Dir, Config: o.Config, Audit: o.Audit, Approvals: o.Approvals, Runner: o.Runner, Runtime: o.Runtime, Check: o.Check, Stop: o.Stop,
 		Auth: s.auth, Clients: s.clients, Feeds: s.feeds, Health: s.health, Devices: devices, Nodes: nodes, Cron: s.cron, Channels: s.channels,
 		RPC: s.rpc, Refresh: s.refreshConfig, Fleet: s.fleet, SandboxAPI: s.e2b,
 	})

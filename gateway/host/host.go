@@ -15,6 +15,7 @@ import (
 	"github.com/corf-dev/corf/gateway"
 	"github.com/corf-dev/corf/gateway/api"
 	"github.com/corf-dev/corf/gateway/internal/backends"
+	"github.com/corf-dev/corf/gateway/internal/doctor"
 	"github.com/corf-dev/corf/internal/secret"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/internal/store"
@@ -134,6 +135,7 @@ func (h *Host) open(ctx context.Context) error {
 	server, err := gateway.New(gateway.Options{
 		URL: h.URL(), Token: token, Dir: h.dir, Runtime: agents, Runner: h.runner, Approvals: approvals, Audit: h.audit,
 		Config: live, Reconfigure: h.reconfigure, Stop: func() { h.stop(errStopped) },
+		Check: func(ctx context.Context) []api.Finding { return doctor.Examine(ctx, h.dir) },
 	})
 	if err != nil {
 		return err

@@ -108,3 +108,25 @@ func TestChatWithoutAProviderNamesTheKeysAndStillRunsScripts(t *testing.T) {
 	testenv.Equal(t, result.stdout, "works\n")
 	testenv.Contains(t, result.stderr, "ANTHROPIC_API_KEY")
 }
+
+func TestOneMessageNamesTheJobsThatItLeavesRunning(t *testing.T) {
+	t.Parallel()
+	in := install(t, setup{model: fakemodel.Start(t, func(r fakemodel.Request) fakemodel.Answer {
+		if r.Question() != "job" {
+			return fakemodel.Say("Nothing to do.")
+		}
+		return fakemodel.Steps(fakemodel.Call("exec", fakemodel.Args{"command": "sleep 999", "background": true}), fakemodel.Say("Begun."))(r)
+	})})
+	result := in.run("chat", "job")
+	testenv.Equal(t, result.stdout, "Begun.\n")
+	testenv.Contains(t, result.stderr, "is still running: sleep 999", "another turn", "corf sessions show main")
+	testenv.Equal(t, in.run("chat", "hello"), outcome{stdout: "Nothing to do.\n"})
+}
+
+func TestAnAttachmentPastTheLimitIsRefusedByName(t *testing.T) {
+	t.Parallel()
+	in := installBare(t)
+	in.write("half", strings.Repeat("a", 10<<20))
+	in.write("rest", strings.Repeat("a", 10<<20))
+	in.fails(1, "rest does not fit in a message", "chat", "--attach", in.path("half"), "--attach", in.path("rest"))
+}

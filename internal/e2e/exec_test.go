@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 
@@ -91,4 +92,13 @@ func TestShellIsARawTerminalThatResizes(t *testing.T) {
 	shell.types("exit 5\r")
 	testenv.Equal(t, shell.wait(), 5)
 	testenv.Contains(t, in.ok("audit", "--kind", "input"), "stty size<U+000D>")
+}
+
+func TestInputThatCannotBeReadIsNotTakenForItsEndInSilence(t *testing.T) {
+	t.Parallel()
+	in := install(t, setup{})
+	dir, err := os.Open(t.TempDir())
+	testenv.Must(t, err)
+	defer dir.Close()
+	testenv.Contains(t, in.pipe(dir, "exec", "wc -c").stderr, "the input was cut short", "is a directory")
 }

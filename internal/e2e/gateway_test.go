@@ -3,6 +3,7 @@ package e2e
 import (
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,4 +71,21 @@ func TestShellCompletesTargets(t *testing.T) {
 	t.Parallel()
 	in := install(t, setup{yaml: "  build: {kind: host}"})
 	testenv.Contains(t, in.ok("__complete", "exec", "--target", ""), "build\nsandbox\n")
+}
+
+func TestDoctorGoesByTheRunningGatewaysVariables(t *testing.T) {
+	t.Parallel()
+	in := install(t, setup{})
+	without := in.env
+	with := append(slices.Clone(without), "GROQ_API_KEY=key-of-the-test")
+	in.env = with
+	in.ok("call", "health")
+	in.env = without
+	testenv.Contains(t, in.ok("doctor"), "ok    model of main: groq/", "ok    gateway: running")
+
+	in.ok("stop")
+	testenv.Contains(t, in.ok("doctor"), "warn  model of main: no model", "ok    gateway: not running")
+	in.ok("call", "health")
+	in.env = with
+	testenv.Contains(t, in.ok("doctor"), "warn  model of main: no model")
 }

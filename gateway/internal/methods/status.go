@@ -1,6 +1,7 @@
 package methods
 
 import (
+	"context"
 	"os"
 	"time"
 
@@ -23,6 +24,7 @@ type status struct {
 	monitor *health.Monitor
 	runner  *runner.Runner
 	runtime *runtime.Runtime
+	examine func(context.Context) []api.Finding
 	stop    func()
 }
 
@@ -72,6 +74,11 @@ func (s status) gateway(c *rpc.Call, _ api.None) (api.GatewayStatus, error) {
 		result.Agents = append(result.Agents, row)
 	}
 	return result, nil
+}
+
+// check is what `corf doctor` shows.
+func (s status) check(c *rpc.Call, _ api.None) ([]api.Finding, error) {
+	return s.examine(c.Context()), nil
 }
 
 func (s status) stopGateway(c *rpc.Call, _ api.None) (api.OK, error) {

@@ -2,6 +2,7 @@
 package methods
 
 import (
+	"context"
 	"time"
 
 	"github.com/corf-dev/corf/gateway/api"
@@ -45,6 +46,8 @@ type Services struct {
 	RPC        *rpc.Server
 	// Refresh applies an edit of the config.
 	Refresh func()
+	// Check examines the installation.
+	Check func(context.Context) []api.Finding
 	// Stop ends the gateway.
 	Stop func()
 }
@@ -71,7 +74,7 @@ func Table(s Services) map[string]rpc.Method {
 		sandboxes   = sandboxes{s.Dir, s.Config.Get, s.Runner, s.Runtime}
 		schedules   = schedules{s.Cron}
 		sessions    = sessions{s.Config.Get, s.Runtime, s.Feeds, s.Runner}
-		status      = status{s.URL, s.Dir, s.Config, s.Health, s.Runner, s.Runtime, s.Stop}
+		status      = status{s.URL, s.Dir, s.Config, s.Health, s.Runner, s.Runtime, s.Check, s.Stop}
 	)
 	return map[string]rpc.Method{
 		"health":          rpc.InOrder(api.ScopeRead, status.health).Watchable(),
@@ -197,6 +200,7 @@ func Table(s Services) map[string]rpc.Method {
 		"usage.report":     rpc.Concurrent(api.ScopeRead, agents.reportUsage).Watchable(),
 		"models.health":    rpc.InOrder(api.ScopeRead, agents.modelHealth).Sampled(time.Second),
 		"gateway.status":   rpc.Concurrent(api.ScopeRead, status.gateway).Watchable(),
+		"gateway.check":    rpc.Concurrent(api.ScopeAdmin, status.check),
 		"gateway.stop":     rpc.InOrder(api.ScopeAdmin, status.stopGateway),
 	}
 }

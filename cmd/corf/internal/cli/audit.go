@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -49,13 +48,8 @@ func (a *app) auditCommand() *cobra.Command {
 		Example: `  corf audit --session main --since 1h
   corf audit --kind verdict,answer --follow
   corf audit verify`,
-		Args: cobra.NoArgs,
-		PreRunE: func(*cobra.Command, []string) error {
-			if a.url != "" {
-				return errors.New("the audit log is read from $CORF_HOME: run this on the gateway's machine, without --url")
-			}
-			return nil
-		},
+		Args:    cobra.NoArgs,
+		PreRunE: func(*cobra.Command, []string) error { return a.requireLocal() },
 		RunE: func(command *cobra.Command, _ []string) error {
 			selects, err := filter.compile()
 			if err != nil {

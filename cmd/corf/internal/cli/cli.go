@@ -13,6 +13,7 @@ import (
 	"github.com/corf-dev/corf/cmd/corf/internal/terminal"
 	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/internal/version"
+	"github.com/corf-dev/corf/runtime/config"
 )
 
 // app holds the state directory and the flags that commands share.
@@ -32,6 +33,22 @@ func (a *app) gateway() connect.Gateway {
 // call makes one request to the gateway, which it starts if need be.
 func (a *app) call(ctx context.Context, method string, params, result any) error {
 	return a.gateway().Call(ctx, method, params, result)
+}
+
+// requireLocal refuses --url for a command that works on the state directory itself.
+func (a *app) requireLocal() error {
+	if a.url != "" {
+		return fmt.Errorf("`%s` works on the files in $CORF_HOME: run it on the gateway's machine, without --url", a.name)
+	}
+	return nil
+}
+
+// localConfig loads the config for such a command.
+func (a *app) localConfig() (*config.Config, error) {
+	if err := a.requireLocal(); err != nil {
+		return nil, err
+	}
+	return config.Load(a.dir)
 }
 
 // Main runs the command that the process's arguments name, and returns its exit code.

@@ -17,10 +17,10 @@ import (
 
 func (a *app) cronCommand() *cobra.Command {
 	return withList("cron", "Schedule turns, and see how they went", a.cronListCommand, a.cronAddCommand(), a.cronRunsCommand(),
-		a.cronJobCommand("rm", "Remove a job", "cron.remove", ""),
-		a.cronJobCommand("run", "Run a job now", "cron.run", ""),
-		a.cronJobCommand("enable", "Let a job run again", "cron.update", `{"enabled": true}`),
-		a.cronJobCommand("disable", "Keep a job from running", "cron.update", `{"enabled": false}`))
+		a.cronJobCommand("rm", "Remove a job", "cron.remove", "", "Removed %s."),
+		a.cronJobCommand("run", "Run a job now", "cron.run", "", "Started %s. Once it has ended, `corf cron runs` shows how it went."),
+		a.cronJobCommand("enable", "Let a job run again", "cron.update", `{"enabled": true}`, "Enabled %s."),
+		a.cronJobCommand("disable", "Keep a job from running", "cron.update", `{"enabled": false}`, "Disabled %s."))
 }
 
 func (a *app) cronListCommand() *cobra.Command {
@@ -101,14 +101,19 @@ func (a *app) defaultZone() string {
 	return schedule.LocalZone()
 }
 
-func (a *app) cronJobCommand(verb, short, method, patch string) *cobra.Command {
+// cronJobCommand returns a command that calls method on one job. done is the format of its message, with the job's name.
+func (a *app) cronJobCommand(verb, short, method, patch, done string) *cobra.Command {
 	return &cobra.Command{
 		Use:     verb + " ID|NAME",
 		Short:   short,
 		Example: "  corf cron " + verb + " news",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.call(command.Context(), method, api.CronParams{ID: args[0], Patch: json.RawMessage(patch)}, nil)
+			if err := a.call(command.Context(), method, api.CronParams{ID: args[0], Patch: json.RawMessage(patch)}, nil); err != nil {
+				return err
+			}
+			fmt.Printf(done+"\n", args[0])
+			return nil
 		},
 	}
 }
@@ -125,7 +130,7 @@ func (a *app) cronRunsCommand() *cobra.Command {
 				return err
 			}
 			return printList(a, runs.Entries, "STARTED JOB STATUS SUMMARY", func(run api.CronRun) []string {
-				return []string{time.UnixMilli(run.TS).Format(time.DateTime), run.JobID, run.Status, run.Summary}
+				return []string{time.UnixMilli(run.TS).Format(time.DateTime), cmp.Or(run.JobName, run.JobID), run.Status, run.Summary}
 			})
 		},
 	}

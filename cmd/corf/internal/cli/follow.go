@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 	"time"
 
@@ -10,12 +9,11 @@ import (
 	"github.com/corf-dev/corf/cmd/corf/internal/terminal"
 	"github.com/corf-dev/corf/gateway/api"
 	"github.com/corf-dev/corf/internal/backoff"
-	"github.com/corf-dev/corf/runtime/session"
 )
 
 // A follower shows, at the chat's prompt, the turns that the chat did not start: those after a job's end, or of a schedule.
 type follower struct {
-	session session.Key
+	session string
 	prompt  *terminal.Prompt
 	ownRuns *sync.Map
 }
@@ -38,9 +36,9 @@ func (f follower) observe(event api.Event) {
 	var chat api.ChatEvent
 	var asked api.Approval
 	switch {
-	case event.Event == "chat" && json.Unmarshal(event.Payload, &chat) == nil && chat.SessionKey == string(f.session):
+	case connect.IsEvent(event, "chat", &chat) && connect.IsSession(chat.SessionKey, f.session):
 		f.showEnd(chat)
-	case event.Event == api.EventRequested && json.Unmarshal(event.Payload, &asked) == nil && asked.Request.SessionKey == string(f.session):
+	case connect.IsEvent(event, api.EventRequested, &asked) && connect.IsSession(asked.Request.SessionKey, f.session):
 		f.prompt.Hint("The agent has a question: press Enter to see it.")
 	}
 }
@@ -57,19 +55,4 @@ func (f follower) showEnd(chat api.ChatEvent) {
 			f.prompt.Show(part.Text)
 		}
 	}
-}
-
-// answerWaiting asks the session's questions that wait, if there are any.
-func (a *app) answerWaiting(ctx context.Context) error {
-	keyboard := terminal.OpenKeyboard()
-	defer keyboard.Close()
-	questions := connect.NewAsker(a.session, keyboard, func(api.Question) bool { return true })
-	client, err := a.gateway().Connect(ctx, api.DialOptions{OnEvent: questions.Observe})
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	err = questions.CatchUp(ctx, client)
-	questions.AskQueued(ctx, client)
-	return err
 }

@@ -30,15 +30,9 @@ func (a *app) grantsListCommand() *cobra.Command {
 	command := &cobra.Command{
 		Short:   "List the allow-session answers that still hold",
 		Example: "  corf approvals grants",
-		RunE: func(command *cobra.Command, _ []string) error {
-			var grants []api.Grant
-			if err := a.call(command.Context(), "grants.list", nil, &grants); err != nil {
-				return err
-			}
-			return printList(a, grants, "ID SESSION TARGET ALLOWS", func(g api.Grant) []string {
-				return []string{g.ID, g.SessionKey, g.Target, cmp.Or(g.Host, g.Tool, "all scripts")}
-			})
-		},
+		RunE: listOf(a, "grants.list", "ID SESSION TARGET ALLOWS", func(g api.Grant) []string {
+			return []string{g.ID, g.SessionKey, g.Target, cmp.Or(g.Host, g.Tool, "all scripts")}
+		}),
 	}
 	a.jsonFlag(command)
 	return command

@@ -28,8 +28,8 @@ replaces nothing of Corf's, and can be run again.`,
 		Example: "  corf import ~/.openclaw --dry-run\n  corf import ~/.clawdbot",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if a.url != "" {
-				return errors.New("an import writes to this machine's state directory: run it at the gateway, without --url")
+			if err := a.requireLocal(); err != nil {
+				return err
 			}
 			machine := openclawimport.Machine{Kind: sync.OnceValue(func() string { return availableKind(command.Context()) }), Listen: freeAddress}
 			plan, err := openclawimport.Prepare(args[0], a.dir, machine)

@@ -86,19 +86,13 @@ func (a *app) keysListCommand() *cobra.Command {
 		Short:   "List the keys, with their limits and their sandboxes",
 		Example: "  corf keys list --json",
 		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			var keys []api.Key
-			if err := a.call(command.Context(), "keys.list", nil, &keys); err != nil {
-				return err
+		RunE: listOf(a, "keys.list", "NAME SANDBOXES MEMORY DISK LIFETIME EGRESS SECURITY RUNTIME", func(k api.Key) []string {
+			l := k.Limits
+			return []string{
+				k.Name, fmt.Sprintf("%d/%d", len(k.Sandboxes), l.Sandboxes), units.BytesSize(float64(l.MemoryBytes)), units.BytesSize(float64(l.DiskBytes)),
+				(time.Duration(l.LifetimeSeconds) * time.Second).String(), l.Egress, l.Security, l.Runtime,
 			}
-			return printList(a, keys, "NAME SANDBOXES MEMORY DISK LIFETIME EGRESS SECURITY RUNTIME", func(k api.Key) []string {
-				l := k.Limits
-				return []string{
-					k.Name, fmt.Sprintf("%d/%d", len(k.Sandboxes), l.Sandboxes), units.BytesSize(float64(l.MemoryBytes)), units.BytesSize(float64(l.DiskBytes)),
-					(time.Duration(l.LifetimeSeconds) * time.Second).String(), l.Egress, l.Security, l.Runtime,
-				}
-			})
-		},
+		}),
 	}
 	a.jsonFlag(command)
 	return command

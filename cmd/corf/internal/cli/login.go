@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -24,11 +25,8 @@ The tokens stay in $CORF_HOME/logins.json, and a running gateway takes them up.`
   corf login --no-browser work`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			provider, err := a.loginProvider(args)
-			if err != nil {
-				return err
-			}
-			settings, err := config.Load(a.dir)
+			provider := providerArg(args)
+			settings, err := a.localConfig()
 			if err != nil {
 				return err
 			}
@@ -80,28 +78,17 @@ func (a *app) logoutCommand() *cobra.Command {
 		Example: "  corf logout openrouter",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			provider, err := a.loginProvider(args)
-			if err == nil {
-				err = login.Forget(a.dir, provider)
+			if err := a.requireLocal(); err != nil {
+				return err
 			}
-			if err != nil && login.Forget(a.dir, config.MCPTarget(provider)) == nil {
-				err = nil
+			provider := providerArg(args)
+			if err := login.Forget(a.dir, provider); err != nil && login.Forget(a.dir, config.MCPTarget(provider)) != nil {
+				return err
 			}
-			if err == nil {
-				fmt.Printf("Logged out of %s. To revoke the token too, use the provider's own settings.\n", provider)
-			}
-			return err
+			fmt.Printf("Logged out of %s. To revoke the token too, use the provider's own settings.\n", provider)
+			return nil
 		},
 	}
 }
 
-func (a *app) loginProvider(args []string) (string, error) {
-	switch {
-	case a.url != "":
-		return "", fmt.Errorf("logins are stored on the gateway's machine: run `%s` there, without --url", a.name)
-	case len(args) == 0:
-		return "openrouter", nil
-	default:
-		return args[0], nil
-	}
-}
+func providerArg(args []string) string { return cmp.Or(cmp.Or(args...), "openrouter") }

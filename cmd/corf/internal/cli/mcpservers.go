@@ -125,15 +125,12 @@ func pairs(written []string, separator string) (all yaml.MapSlice, err error) {
 
 // editableConfig loads the corf.yaml of the gateway on this machine.
 func (a *app) editableConfig(command *cobra.Command) (*config.Config, error) {
-	if a.url != "" {
-		return nil, fmt.Errorf("corf.yaml is on the gateway's machine: run `%s` there, without --url", a.name)
-	}
-	if !config.Exists(a.dir) { // the first run writes it
+	if a.url == "" && !config.Exists(a.dir) { // the first run writes it
 		if err := a.call(command.Context(), "health", nil, nil); err != nil {
 			return nil, err
 		}
 	}
-	return config.Load(a.dir)
+	return a.localConfig()
 }
 
 func (a *app) mcpListCommand() *cobra.Command {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/spf13/cobra"
+
 	"github.com/corf-dev/corf/internal/text"
 )
 
@@ -32,6 +34,17 @@ func printList[T any](a *app, items []T, header string, row func(T) []string) er
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	return table.Flush()
+}
+
+// listOf returns a RunE that prints the list that a method returns, as by printList.
+func listOf[T any](a *app, method, header string, row func(T) []string) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, _ []string) error {
+		var items []T
+		if err := a.call(command.Context(), method, nil, &items); err != nil {
+			return err
+		}
+		return printList(a, items, header, row)
+	}
 }
 
 var oneLine = strings.NewReplacer("\n", `\n`, "\t", " ")

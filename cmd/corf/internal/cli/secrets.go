@@ -22,10 +22,7 @@ func (a *app) secretsCommand() *cobra.Command {
 
 // loadForSecrets returns the config, and target or else the main agent's.
 func (a *app) loadForSecrets(target string) (*config.Config, string, error) {
-	if a.url != "" {
-		return nil, "", fmt.Errorf("secrets are stored on the gateway's machine: run `%s` there, without --url", a.name)
-	}
-	settings, err := config.Load(a.dir)
+	settings, err := a.localConfig()
 	if err != nil {
 		return nil, "", err
 	}
@@ -92,15 +89,9 @@ func (a *app) secretsListCommand() *cobra.Command {
 	command := &cobra.Command{
 		Short:   "List the targets' secrets, without their values",
 		Example: "  corf secrets list --json",
-		RunE: func(command *cobra.Command, _ []string) error {
-			var secrets []api.Secret
-			if err := a.call(command.Context(), "secrets.list", nil, &secrets); err != nil {
-				return err
-			}
-			return printList(a, secrets, "NAME TARGET HOSTS WRITE FROM", func(s api.Secret) []string {
-				return []string{s.Name, s.Target, cmp.Or(strings.Join(s.Hosts, ","), "(commands see it)"), s.Write, s.From}
-			})
-		},
+		RunE: listOf(a, "secrets.list", "NAME TARGET HOSTS WRITE FROM", func(s api.Secret) []string {
+			return []string{s.Name, s.Target, cmp.Or(strings.Join(s.Hosts, ","), "(commands see it)"), s.Write, s.From}
+		}),
 	}
 	a.jsonFlag(command)
 	return command

@@ -3,14 +3,12 @@ package connect
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/corf-dev/corf/cmd/corf/internal/terminal"
 	"github.com/corf-dev/corf/gateway/api"
-	"github.com/corf-dev/corf/runtime/session"
 )
 
 // An Asker prompts the person at the terminal for a session's approvals, one at a time.
@@ -29,14 +27,15 @@ type question struct {
 	open context.Context // ends when the approval is answered, here or elsewhere
 }
 
-// NewAsker returns an Asker for those of the session's approvals that match.
+// NewAsker returns an Asker for those of the session's approvals that match, or for all of them if matches is nil.
 func NewAsker(sessionKey string, keyboard *terminal.Keyboard, matches func(api.Question) bool) *Asker {
-	key, _ := session.ParseKey(sessionKey, "") // the gateway reports an invalid key
 	return &Asker{
 		keyboard: keyboard,
-		matches:  func(q api.Question) bool { return q.SessionKey == string(key) && matches(q) },
-		queue:    make(chan question, 256), // more than the gateway lets wait
-		cancels:  map[string]context.CancelCauseFunc{},
+		matches: func(q api.Question) bool {
+			return IsSession(q.SessionKey, sessionKey) && (matches == nil || matches(q))
+		},
+		queue:   make(chan question, 256), // more than the gateway lets wait
+		cancels: map[string]context.CancelCauseFunc{},
 	}
 }
 
@@ -55,9 +54,9 @@ func (a *Asker) Observe(event api.Event) {
 	var requested api.Approval
 	var resolved api.Resolved
 	switch {
-	case event.Event == api.EventRequested && json.Unmarshal(event.Payload, &requested) == nil:
+	case IsEvent(event, api.EventRequested, &requested):
 		a.add(requested)
-	case event.Event == api.EventResolved && json.Unmarshal(event.Payload, &resolved) == nil:
+	case IsEvent(event, api.EventResolved, &resolved):
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		if cancel := a.cancels[resolved.ID]; cancel != nil {

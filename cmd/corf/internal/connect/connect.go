@@ -45,7 +45,12 @@ func (g Gateway) Call(ctx context.Context, method string, params, result any) er
 
 // CallRunning is like Call, but starts no gateway, and gives up on one that hangs.
 func (g Gateway) CallRunning(ctx context.Context, method string, result any) error {
-	ctx, cancel := context.WithTimeout(ctx, callRunningTimeout)
+	return g.CallRunningWithin(ctx, callRunningTimeout, method, result)
+}
+
+// CallRunningWithin is like CallRunning, for a method that needs another timeout.
+func (g Gateway) CallRunningWithin(ctx context.Context, timeout time.Duration, method string, result any) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	client, err := g.Dial(ctx, api.DialOptions{})
 	if err != nil {

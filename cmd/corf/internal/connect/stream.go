@@ -2,7 +2,10 @@ package connect
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
+	"syscall"
 
 	"github.com/corf-dev/corf/cmd/corf/internal/terminal"
 	"github.com/corf-dev/corf/gateway/api"
@@ -70,7 +73,11 @@ func (s *Streams) send(client *api.Client) {
 		case <-client.Ended():
 			return
 		}
-		n, _ := io.ReadAtLeast(s.Stdin, buf, 1)
+		n, err := io.ReadAtLeast(s.Stdin, buf, 1)
+		// nohup leaves standard input open for writing only, and a copy that fails closes its file.
+		if _, isFile := errors.AsType[*fs.PathError](err); isFile && !errors.Is(err, syscall.EBADF) && !errors.Is(err, fs.ErrClosed) {
+			terminal.Notice("the input was cut short: %v", err)
+		}
 		if client.SendData(api.DataStdin, buf[:n]) != nil || n == 0 {
 			return
 		}

@@ -41,7 +41,7 @@ type proxy struct {
 // between calls goes unnoticed.
 func (p proxy) invoke(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	// The empty keyboard keeps the Asker from prompting: any terminal belongs to the MCP client.
-	streams := connect.Streams{Asker: connect.NewAsker(p.sessionKey, new(terminal.Keyboard), func(api.Question) bool { return true })}
+	streams := connect.Streams{Asker: connect.NewAsker(p.sessionKey, new(terminal.Keyboard), nil)}
 	if token := request.Params.GetProgressToken(); token != nil {
 		streams.During = func(ctx context.Context, _ *api.Client) { reportProgress(ctx, request.Session, token, streams.Asker) }
 	}

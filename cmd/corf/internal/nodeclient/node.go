@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/corf-dev/corf/cmd/corf/internal/connect"
 	"github.com/corf-dev/corf/gateway/api"
 	"github.com/corf-dev/corf/internal/backoff"
 )
@@ -102,11 +103,8 @@ func (s *session) handle(ctx context.Context, event api.Event) {
 		requested  api.NodeRequest
 		resolved   api.NodeResolved
 	)
-	is := func(name string, payload any) bool {
-		return event.Event == name && json.Unmarshal(event.Payload, payload) == nil
-	}
 	switch {
-	case is(api.EventInvoke, &invocation):
+	case connect.IsEvent(event, api.EventInvoke, &invocation):
 		limited, cancel := context.WithTimeout(ctx, api.Duration(invocation.TimeoutMs))
 		s.cancels.Store(invocation.ID, cancel)
 		s.running.Go(func() {
@@ -114,13 +112,13 @@ func (s *session) handle(ctx context.Context, event api.Event) {
 			defer cancel()
 			_ = s.client.Call(ctx, "node.invoke.result", s.perform(limited, invocation), nil) // if the result is lost, the gateway's call times out
 		})
-	case is(api.EventInvokeCancel, &cancelled):
+	case connect.IsEvent(event, api.EventInvokeCancel, &cancelled):
 		if cancel, running := s.cancels.Load(cancelled.InvokeID); running {
 			cancel.(context.CancelFunc)()
 		}
-	case is(api.EventNodeRequested, &requested):
+	case connect.IsEvent(event, api.EventNodeRequested, &requested):
 		s.Say("waiting for approval: run `corf nodes approve %s` at the gateway", requested.RequestID)
-	case is(api.EventNodeResolved, &resolved):
+	case connect.IsEvent(event, api.EventNodeResolved, &resolved):
 		s.Say("the commands were %s", resolved.Decision)
 	}
 }
