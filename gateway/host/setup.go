@@ -16,7 +16,7 @@ import (
 	"github.com/corf-dev/corf/runtime/config"
 )
 
-const firstConfig = `# Corf wrote this on its first run and never changes it. Every key is optional:
+const firstConfig = `# Corf wrote this on its first run, and only "corf mcp" changes it. Every key is optional:
 # see docs/configuration.md. The gateway takes up an edit while it runs.
 outsiders:
   webhookSecrets: false
