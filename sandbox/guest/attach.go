@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"context"
 	"math"
 	"net"
 
@@ -15,9 +16,10 @@ func (s *server) attach(stream net.Conn, args wire.AttachArgs) error {
 	if wire.Reply(stream, wire.None{}, nil) != nil {
 		return nil
 	}
-	left := make(chan struct{})
+	reading, leave := context.WithCancel(context.Background())
+	defer leave()
 	whenReaderLeaves(stream, func() {
-		close(left)
+		leave()
 		p.output.Wake()
 	})
 
@@ -26,14 +28,14 @@ func (s *server) attach(stream net.Conn, args wire.AttachArgs) error {
 	if !args.Follow {
 		until = status.Size
 	}
-	if p.output.Send(stream, max(args.Offset, 0), until, left) != nil || isClosed(left) {
+	if p.output.Send(reading, stream, max(args.Offset, 0), until) != nil || reading.Err() != nil {
 		return nil
 	}
 	if args.Follow {
 		select {
 		case <-p.done:
 			status = p.status()
-		case <-left:
+		case <-reading.Done():
 			return nil
 		}
 	}

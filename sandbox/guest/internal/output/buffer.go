@@ -2,6 +2,7 @@
 package output
 
 import (
+	"context"
 	"io"
 	"sort"
 	"sync"
@@ -101,12 +102,12 @@ func (b *Buffer) trim() {
 }
 
 // next waits for output at or after offset, and returns the first that is kept.
-// It reports false if the buffer or done is closed before there is any.
-func (b *Buffer) next(offset int64, done <-chan struct{}) (chunk, bool) {
+// It reports false if the buffer is closed, or ctx ends, before there is any.
+func (b *Buffer) next(ctx context.Context, offset int64) (chunk, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for offset >= b.size {
-		if b.closed || isClosed(done) {
+		if b.closed || ctx.Err() != nil {
 			return chunk{}, false
 		}
 		b.changed.Wait()
@@ -123,7 +124,7 @@ func (b *Buffer) next(offset int64, done <-chan struct{}) (chunk, bool) {
 	return c, true
 }
 
-// Wake makes waiting readers look at their done channels.
+// Wake makes waiting readers look at their contexts.
 func (b *Buffer) Wake() { b.update(func() {}) }
 
 // StopWaiting keeps writes from waiting for a reader, once the process has exited.
@@ -154,19 +155,10 @@ func (b *Buffer) Extent() (size int64, file string) {
 	return b.size, file
 }
 
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
-// Send writes the output from offset on as frames, until it reaches until, or the buffer or done is closed.
-func (b *Buffer) Send(stream io.Writer, offset, until int64, done <-chan struct{}) error {
+// Send writes the output from offset on as frames, until it reaches until, the buffer is closed, or ctx ends.
+func (b *Buffer) Send(ctx context.Context, stream io.Writer, offset, until int64) error {
 	for offset < until {
-		c, ok := b.next(offset, done)
+		c, ok := b.next(ctx, offset)
 		if !ok {
 			break
 		}
