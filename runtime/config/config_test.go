@@ -1,8 +1,13 @@
 package config
 
 import (
+	"crypto/rand"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -227,4 +232,23 @@ func TestColonsNeedNoQuotes(t *testing.T) {
 	config, err := load(t, cleanDir(t), "egress: {allow: [host.corf.internal:8080, example.org]}\nagents: {main: {tools: {deny: [group:web]}}}")
 	testenv.Must(t, err)
 	testenv.Equal(t, strings.Join(slices.Concat(config.Egress.Allow, config.Agents["main"].Tools.Deny), " "), "host.corf.internal:8080 example.org group:web")
+}
+
+func TestConfigInAWorkspaceIsReported(t *testing.T) {
+	dir, workspace := cleanDir(t), t.TempDir()
+	t.Setenv("CORF_CONFIG", filepath.Join(workspace, "corf.yaml"))
+	config, err := load(t, dir, "agents: {main: {workspace: "+workspace+"}}")
+	testenv.Must(t, err)
+	testenv.Contains(t, strings.Join(config.Warnings, "\n"), "commands can change their own rules")
+}
+
+func TestProvidersEndlessResponseIsCutOff(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, rand.Reader) }))
+	defer server.Close()
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL, nil)
+	response, err := Provider{}.Do(request)
+	testenv.Must(t, err)
+	defer response.Body.Close()
+	_, err = io.Copy(io.Discard, response.Body)
+	testenv.Fails(t, err, "too large")
 }

@@ -44,12 +44,19 @@ func (p Provider) Bearer(ctx context.Context) (string, error) {
 	return cmp.Or(p.Keys...), nil
 }
 
-// Do sends an HTTP request with the provider's headers.
+// maxResponse bounds what Do reads. A batch of embeddings takes a few MiB.
+const maxResponse = 32 << 20
+
+// Do sends an HTTP request with the provider's headers. Reading more than 32 MiB of its response fails.
 func (p Provider) Do(request *http.Request) (*http.Response, error) {
 	for name, value := range p.Headers {
 		request.Header.Set(name, value)
 	}
-	return http.DefaultClient.Do(request)
+	response, err := http.DefaultClient.Do(request)
+	if err == nil {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxResponse)
+	}
+	return response, err
 }
 
 // Secrets returns the provider's keys, its OAuth client's secret, and the headers whose names suggest a credential.

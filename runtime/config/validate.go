@@ -76,6 +76,8 @@ func (c *Config) validateAgent(s *source, id string, agent Agent) {
 	}
 	if paths.Contains(agent.Workspace, string(c.dir)) {
 		s.fail(key+".workspace", "it holds the state directory, so commands could read the token: name a directory next to it or inside it")
+	} else if paths.Contains(agent.Workspace, c.dir.Config()) {
+		c.Warnings = append(c.Warnings, s.at(key+".workspace", "it holds this file, so commands can change their own rules: move the file out"))
 	}
 	agent.Tools.validate(s, key+".tools", c.MCP)
 	agent.Heartbeat.validate(s, key+".heartbeat")
