@@ -48,7 +48,7 @@ func TestMarkedUTF16IsReadAndStaysUTF16(t *testing.T) {
 			return encoded
 		}
 		a.exec(fmt.Sprintf("base64 -d > MEMORY.md <<< %s", base64.StdEncoding.EncodeToString([]byte(saved("Café\r\ntea\r\n")))))
-		testenv.Equal(t, a.call("read", args{"path": "MEMORY.md"}), "Café\r\ntea\r\n")
+		testenv.Contains(t, a.call("read", args{"path": "MEMORY.md"}), "Café\r\ntea\r\n[The file is UTF-16.")
 		a.call("edit", args{"path": "MEMORY.md", "oldText": "Café", "newText": "Чай\n🍵"})
 		a.call("apply_patch", args{"input": "*** Begin Patch\n*** Update File: MEMORY.md\n@@\n-tea\n+thé\n*** End Patch"})
 		testenv.Equal(t, a.read("MEMORY.md"), saved("Чай\r\n🍵\r\nthé\r\n"))

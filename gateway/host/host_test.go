@@ -65,8 +65,12 @@ func TestCheckNamesAnImageThatTheEngineLacks(t *testing.T) {
   sandbox: {kind: docker}
   absent: {kind: docker, image: "corf-test-absent:1"}
   misspelt: {kind: docker, image: "Python 3"}
+templates:
+  web: {image: "corf-test-absent:1"}
+  strong: {runtime: runsk}
 `), 0o600))
 	findings, err := host.Check(t.Context(), host.Options{Dir: string(dir)})
 	testenv.Must(t, err)
-	testenv.Contains(t, fmt.Sprint(findings), "{target sandbox ok docker}", "{target absent warn image corf-test-absent:1 is not on the engine", "{target misspelt fail")
+	testenv.Contains(t, fmt.Sprint(findings), "{target sandbox ok docker}", "{target absent warn image corf-test-absent:1 is not on the engine", "{target misspelt fail",
+		"{template web warn image", `{template strong fail the Docker engine has no runtime "runsk"`)
 }

@@ -238,3 +238,10 @@ func consoleShowsKeysAndOpensPorts(t *testing.T, open func(setup) console) {
 	c.press("Remove")
 	c.sees("section[aria-label='API keys']", "No API keys")
 }
+
+func TestKeyWithAMistypedRuntimeIsRefused(t *testing.T) {
+	t.Parallel()
+	in := install(t, setup{kind: "docker", target: "pool: 0", yaml: noPool})
+	testenv.Contains(t, in.run("keys", "create", "strict", "--runtime", "runsk").stderr, `no runtime "runsk"`)
+	in.ok("keys", "create", "strict", "--runtime", "runc")
+}

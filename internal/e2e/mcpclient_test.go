@@ -283,3 +283,13 @@ func TestLoggingInToARemoteServer(t *testing.T) {
 	in.ok("logout", "tracker")
 	testenv.Contains(t, in.mcpStates(), "corf login tracker")
 }
+
+func TestServerThatDiesInACallSaysWhy(t *testing.T) {
+	t.Parallel()
+	source, err := os.ReadFile("testdata/notes_mcp.py")
+	testenv.Must(t, err)
+	args, _ := json.Marshal([]string{"-c", string(source), "/missing/noted"})
+	in := install(t, setup{model: callsWhatItIsTold(t), yaml: fmt.Sprintf("mcp: {servers: {notes: {command: python3, args: %s, allow: [note]}}}", args)})
+	testenv.Eventually(t, "the server runs", func() bool { return strings.Contains(in.mcpStates(), "notes connected") })
+	testenv.Contains(t, in.ok("chat", `notes__note {"name": "a"}`), "may or may not have taken effect", "exit code 1", "FileNotFoundError")
+}

@@ -26,7 +26,7 @@ func (h *Hub) resolve(channel, written string) (route, error) {
 	}
 	channel = strings.ToLower(channel)
 	if !slices.Contains(names, channel) {
-		return route{}, fmt.Errorf("no channel %q is set up: corf.yaml has %s", channel, cmp.Or(strings.Join(names, ", "), "none"))
+		return route{}, fmt.Errorf("no channel %q is set up and enabled: corf.yaml enables %s", channel, cmp.Or(strings.Join(names, ", "), "none"))
 	}
 	service, _ := config.SplitChannelName(channel)
 	written = strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(written), service+":"), "user:")

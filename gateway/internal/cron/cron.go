@@ -114,8 +114,10 @@ func (f file) find(name string) (*api.CronJob, error) {
 			found = append(found, i)
 		}
 	}
-	if len(found) != 1 {
-		return nil, fmt.Errorf("%q is neither a job's id nor the name of just one: list the jobs", name)
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%q is neither a job's id nor its name: list the jobs", name)
+	} else if len(found) > 1 {
+		return nil, fmt.Errorf("%d jobs have the name %q: give one's id, as `corf cron` lists it", len(found), name)
 	}
 	return &f.Jobs[found[0]], nil
 }
@@ -133,10 +135,12 @@ func (s *Scheduler) Job(name string) (api.CronJob, error) {
 	return *cmp.Or(job, &api.CronJob{}), err
 }
 
-// Runs returns a job's runs, latest first, or those of all jobs if name is empty. Runs are kept after their job is removed.
+// Runs returns the runs of the jobs with an id or a name, latest first, or all if name is empty. Runs are kept after their job is removed.
 func (s *Scheduler) Runs(name string) []api.CronRun {
 	job, _ := s.Job(name)
-	runs := slices.DeleteFunc(append([]api.CronRun{}, s.file.Get().Runs...), func(run api.CronRun) bool { return run.JobID != cmp.Or(job.ID, name, run.JobID) })
+	runs := slices.DeleteFunc(append([]api.CronRun{}, s.file.Get().Runs...), func(run api.CronRun) bool {
+		return name != "" && run.JobID != cmp.Or(job.ID, name) && run.JobName != name
+	})
 	slices.Reverse(runs)
 	return runs
 }

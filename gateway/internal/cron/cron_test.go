@@ -121,6 +121,7 @@ func TestRunUnderWayIsNotRepeatedAfterARestart(t *testing.T) {
 	testenv.Equal(t, c.history(job.ID), "ok ran\n; ")
 	_, err := c.Job(job.ID)
 	testenv.Fails(t, err, "neither a job's id")
+	testenv.Equal(t, job.Name != "" && c.history(job.Name) == c.history(job.ID), true)
 }
 
 func TestARunThatStopEndsIsRecordedAsStopped(t *testing.T) {

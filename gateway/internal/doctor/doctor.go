@@ -90,6 +90,11 @@ func (r *report) examineTargets(ctx context.Context, dir state.Dir, settings *co
 	for _, name := range slices.Sorted(maps.Keys(settings.Targets)) {
 		r.examineTarget(ctx, dir, "target "+name, settings.Targets[name])
 	}
+	for _, name := range slices.Sorted(maps.Keys(settings.Templates)) {
+		if template := settings.Templates[name]; template.Image+template.Runtime != "" { // any other is as good as its target
+			r.examineTarget(ctx, dir, "template "+name, settings.TargetOf(template))
+		}
+	}
 	browsers := backends.CheckBrowsers(ctx, dir, settings)
 	for _, name := range slices.Sorted(maps.Keys(browsers)) {
 		if err := browsers[name]; err != nil {
@@ -108,7 +113,7 @@ func (r *report) examineTarget(ctx context.Context, dir state.Dir, check string,
 	case target.Kind == "docker" && target.Image != "" && err == nil:
 		var missing bool
 		if missing, err = backends.CheckImage(ctx, dir, target); missing {
-			r.warn(check, "image "+target.Image+" is not on the engine: run `corf sandbox build` to see whether it can be pulled")
+			r.warn(check, fmt.Sprintf("image %s is not on the engine yet: see whether `docker pull %[1]s` finds it", target.Image))
 			return
 		}
 	}

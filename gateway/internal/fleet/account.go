@@ -63,7 +63,10 @@ func (f *Fleet) admit(s *Sandbox) error {
 
 // checkMemory refuses if the sandbox's key cannot have it take that much. The caller holds Fleet.mu.
 func (s *Sandbox) checkMemory(memory int64) error {
-	if others := s.account.memory - s.memory; others+memory > s.key.MemoryBytes {
+	if memory > s.key.MemoryBytes {
+		return Refuse(ErrLimit, "a sandbox with %s of memory would pass the limit of key %s, which is %s: use a template with less memory",
+			formatSize(memory), s.key.Name, formatSize(s.key.MemoryBytes))
+	} else if others := s.account.memory - s.memory; others+memory > s.key.MemoryBytes {
 		return Refuse(ErrLimit, "a sandbox with %s of memory would pass the limit of key %s, which is %s with %s in use: kill one, or ask for less",
 			formatSize(memory), s.key.Name, formatSize(s.key.MemoryBytes), formatSize(others))
 	}

@@ -7,16 +7,21 @@ import (
 	"strings"
 
 	"github.com/corf-dev/corf/gateway/api"
+	"github.com/corf-dev/corf/gateway/internal/backends"
 	"github.com/corf-dev/corf/gateway/internal/e2b"
 	"github.com/corf-dev/corf/gateway/internal/fleet"
 	"github.com/corf-dev/corf/gateway/internal/rpc"
+	"github.com/corf-dev/corf/internal/state"
 	"github.com/corf-dev/corf/runtime/approval"
 	"github.com/corf-dev/corf/runtime/audit"
+	"github.com/corf-dev/corf/runtime/config"
 	"github.com/corf-dev/corf/runtime/session"
 )
 
 // keys lets the owner manage the keys of the sandbox API, and open the ports of sessions' sandboxes.
 type keys struct {
+	dir       state.Dir
+	config    func() *config.Config
 	fleet     *fleet.Fleet
 	api       *e2b.Server
 	audit     *audit.Log
@@ -24,12 +29,25 @@ type keys struct {
 }
 
 func (k keys) create(c *rpc.Call, params api.KeyCreateParams) (api.NewKey, error) {
+	if err := k.checkRuntime(c.Context(), params.KeyLimits); err != nil {
+		return api.NewKey{}, asInvalid(err)
+	}
 	key, secret, err := k.fleet.CreateKey(params.Name, params.KeyLimits)
 	if err != nil {
 		return api.NewKey{}, asInvalid(err)
 	}
 	err = k.audit.Record(audit.Event{Kind: audit.Key, Subject: key.Name, Outcome: "created", By: c.Principal().Name})
 	return api.NewKey{Name: key.Name, Key: secret, Env: k.api.Env(secret)}, err
+}
+
+// checkRuntime refuses a runtime that Docker lacks, or only the key's user would learn of the mistake.
+func (k keys) checkRuntime(ctx context.Context, limits api.KeyLimits) error {
+	target := k.config().TargetNamed(config.TemplateTarget(cmp.Or(cmp.Or(limits.Templates...), config.BaseTemplate)))
+	if limits.Runtime == "" || target.Kind != "docker" {
+		return nil
+	}
+	target.Runtime = limits.Runtime
+	return backends.Check(ctx, k.dir, target)
 }
 
 func (k keys) list(*rpc.Call, api.None) ([]api.Key, error) {

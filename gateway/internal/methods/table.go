@@ -66,7 +66,7 @@ func Table(s Services) map[string]rpc.Method {
 		grants      = grants{s.Approvals, s.Runner}
 		setup       = modelSetup{s.Dir, s.Config, s.Runtime, s.Refresh}
 		jobs        = jobs{s.Runtime}
-		keys        = keys{s.Fleet, s.SandboxAPI, s.Audit, s.Approvals}
+		keys        = keys{s.Dir, s.Config.Get, s.Fleet, s.SandboxAPI, s.Audit, s.Approvals}
 		nodes       = nodes{s.Nodes, s.Clients, s.Audit}
 		pages       = pages{s.URL, s.Auth, s.Runtime}
 		rules       = rules{s.Config.Get, s.Approvals, s.Nodes}

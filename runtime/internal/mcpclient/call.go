@@ -104,10 +104,18 @@ func (s *server) perform(ctx context.Context, conn *connection, t remoteTool, ar
 	defer cancel()
 	defer context.AfterFunc(conn.ctx, cancel)()
 	answer, err := conn.session.CallTool(calling, &mcp.CallToolParams{Name: t.original, Arguments: json.RawMessage(arguments)})
-	if err != nil {
-		return s.failure(ctx, cmp.Or(context.Cause(conn.ctx), context.Cause(calling), err), "the call failed, and may or may not have taken effect")
+	if err == nil {
+		return s.resultOf(answer), nil
 	}
-	return s.resultOf(answer), nil
+	err = cmp.Or(context.Cause(calling), err)
+	if conn.ctx.Err() != nil {
+		select {
+		case <-conn.ended:
+			err = conn.whyEnded
+		case <-ctx.Done():
+		}
+	}
+	return s.failure(ctx, err, "the call failed, and may or may not have taken effect")
 }
 
 // failure returns the result for an error that may quote the server.

@@ -64,6 +64,8 @@ type connection struct {
 	ctx   context.Context
 	drop  context.CancelCauseFunc
 	ended chan struct{}
+	// whyEnded may be read once ended is closed. It includes what a program has printed.
+	whyEnded error
 }
 
 func newConnection() *connection {
@@ -110,7 +112,8 @@ func (s *server) serve(parent context.Context) {
 		err = context.Cause(ctx)
 	}
 	cancel(err)
-	err = s.describe(link.close(err))
+	conn.whyEnded = link.close(err)
+	err = s.describe(conn.whyEnded)
 	if session != nil {
 		_ = session.Close() // a server that is not told forgets the session by itself
 	}

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"strings"
@@ -17,8 +18,13 @@ const howToConvert = "If it is text in another encoding, such as WINDOWS-1252, W
 var errNotUTF8 = errors.New("the file is not UTF-8 text, and this change could damage it. " + howToConvert)
 
 // decodeMarked converts a file that starts with a byte-order mark to UTF-8, and leaves any other as it is.
-func decodeMarked(file io.Reader) io.Reader {
-	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+// For UTF-16 it also returns a note for the model.
+func decodeMarked(file io.Reader) (_ *bufio.Reader, note string) {
+	stored := bufio.NewReader(file)
+	if mark, _ := stored.Peek(2); string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff" {
+		note = "[The file is UTF-16. edit and apply_patch keep that, and write does not.]"
+	}
+	return bufio.NewReaderSize(transform.NewReader(stored, unicode.BOMOverride(transform.Nop)), maxContent), note
 }
 
 // decodeUTF16 returns content as UTF-8, and the encoding that turns that into the same bytes again.

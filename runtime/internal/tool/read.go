@@ -45,7 +45,7 @@ func (s sandboxed) readTool() Tool {
 				return Result{}, err
 			}
 			defer file.Close()
-			reader := bufio.NewReaderSize(decodeMarked(file), maxContent)
+			reader, note := decodeMarked(file)
 			start, _ := reader.Peek(512)
 			switch kind, isPicture := picture.Kind(start); {
 			case isPicture:
@@ -54,7 +54,7 @@ func (s sandboxed) readTool() Tool {
 				return Result{}, fmt.Errorf("%s is not UTF-8 text, but %s: look at it with a command. %s", path, kind, howToConvert)
 			}
 			shown, err := page(reader, first, limit)
-			return Result{Text: shown}, err
+			return Result{Text: joinLines(shown, note)}, err
 		})
 	})
 }

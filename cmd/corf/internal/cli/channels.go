@@ -103,7 +103,7 @@ func (a *app) channelsListCommand() *cobra.Command {
 			if err := a.call(command.Context(), "channels.status", nil, &all); err != nil {
 				return err
 			} else if len(all) == 0 {
-				terminal.Notice("no channel is set up: start with `corf channels setup telegram`")
+				terminal.Notice("no channel is set up and enabled: see `enabled` in corf.yaml, or start with `corf channels setup telegram`")
 			}
 			return printList(a, all, "NAME STATE QUEUED ERROR", func(c api.Channel) []string {
 				return []string{c.Name, c.State, strconv.Itoa(c.Queued), cmp.Or(c.LastError, "-")}

@@ -35,6 +35,15 @@ func (a *app) call(ctx context.Context, method string, params, result any) error
 	return a.gateway().Call(ctx, method, params, result)
 }
 
+// callAndSay calls a method, and prints done if that succeeds.
+func (a *app) callAndSay(ctx context.Context, method string, params any, done string) error {
+	err := a.call(ctx, method, params, nil)
+	if err == nil {
+		fmt.Println(done)
+	}
+	return err
+}
+
 // requireLocal refuses --url for a command that works on the state directory itself.
 func (a *app) requireLocal() error {
 	if a.url != "" {

@@ -109,11 +109,7 @@ func (a *app) cronJobCommand(verb, short, method, patch, done string) *cobra.Com
 		Example: "  corf cron " + verb + " news",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := a.call(command.Context(), method, api.CronParams{ID: args[0], Patch: json.RawMessage(patch)}, nil); err != nil {
-				return err
-			}
-			fmt.Printf(done+"\n", args[0])
-			return nil
+			return a.callAndSay(command.Context(), method, api.CronParams{ID: args[0], Patch: json.RawMessage(patch)}, fmt.Sprintf(done, args[0]))
 		},
 	}
 }

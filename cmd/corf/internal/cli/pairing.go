@@ -24,9 +24,9 @@ func (a *app) pairingCommand() *cobra.Command {
 			Args:    cobra.RangeArgs(1, 2),
 			RunE: func(command *cobra.Command, args []string) error {
 				if len(args) == 2 {
-					return a.call(command.Context(), "guests.remove", api.VisitorParams{Channel: args[0], Name: args[1]}, nil)
+					return a.callAndSay(command.Context(), "guests.remove", api.VisitorParams{Channel: args[0], Name: args[1]}, "Removed.")
 				}
-				return a.call(command.Context(), "device.pair.remove", api.DeviceParams{DeviceID: args[0]}, nil)
+				return a.callAndSay(command.Context(), "device.pair.remove", api.DeviceParams{DeviceID: args[0]}, "Removed.")
 			},
 		})
 }
@@ -76,7 +76,7 @@ func (a *app) pairingAnswerCommand(verb, visitorMethod, short string) *cobra.Com
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 2 {
-				return a.call(command.Context(), visitorMethod, api.VisitorParams{Channel: args[0], Name: args[1]}, nil)
+				return a.callAndSay(command.Context(), visitorMethod, api.VisitorParams{Channel: args[0], Name: args[1]}, "Answered the request.")
 			}
 			var result api.DevicePaired
 			err := a.call(command.Context(), "device.pair."+verb, api.PairingParams{RequestID: args[0]}, &result)

@@ -26,7 +26,7 @@ const referenceHead = "# Commands\n\n" +
 	"```\n\n" +
 	"This page is made by `make docs`. `corf COMMAND --help` explains the flags and has examples, and `corf completion SHELL` sets completion up.\n\n" +
 	"Commands reach the gateway through a socket in `$CORF_HOME`, and start it in the background when none runs, unless\n" +
-	"`CORF_AUTOSTART=0`. With `--url` they reach another, with `$CORF_GATEWAY_TOKEN` or `$CORF_GATEWAY_PASSWORD`.\n" +
+	"`CORF_AUTOSTART=0`; `status`, `doctor` and `stop` never start one. With `--url` they reach another, with `$CORF_GATEWAY_TOKEN` or `$CORF_GATEWAY_PASSWORD`.\n" +
 	"`corf exec` and `corf shell` exit with the script's code, or with 124 (timed out), 125 (Corf failed) or 126 (refused).\n\n" +
 	"| command | does | flags |\n|---|---|---|\n"
 
