@@ -38,6 +38,9 @@ func TestConformanceOfIsolation(t *testing.T) {
 		"commands run as a user with a home and a git identity": func(t *testing.T, box *sandbox.Sandbox) {
 			prints(t, box, `test "$(id -u)" != 0 && whoami >/dev/null && touch ~/file && git init -q repo && git -C repo commit -q --allow-empty -m first`, "")
 		},
+		"programs are told the user's shell": func(t *testing.T, box *sandbox.Sandbox) {
+			prints(t, box, `"$(printenv SHELL)" -c 'echo ${BASH_VERSION:+bash}'`, "bash\n")
+		},
 		"there are no capabilities, and none can be gained": func(t *testing.T, box *sandbox.Sandbox) {
 			prints(t, box, `grep CapEff /proc/self/status; setpriv --dump 2>/dev/null | grep no_new_privs`, "CapEff:\t0000000000000000\nno_new_privs: 1\n")
 		},

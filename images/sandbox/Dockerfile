@@ -13,3 +13,6 @@ RUN apt-get update \
       python3 python3-dev python3-pip python3-venv python-is-python3 \
       nodejs npm \
  && rm -rf /var/lib/apt/lists/*
+
+# With an archive, a program that starts opens one file for its locale instead of a dozen.
+RUN localedef --add-to-archive /usr/lib/locale/C.utf8

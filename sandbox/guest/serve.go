@@ -124,13 +124,15 @@ func (s *server) prepare() error {
 	if err := enterWorkspace(s.welcome.Workspace); err != nil {
 		return err
 	}
-	if _, err := lookPath("bash"); err != nil {
+	bash, err := lookPath("bash")
+	if err != nil {
 		return errors.New("it has no bash on its PATH, which Corf needs to run scripts: install Bash there")
 	}
 	if !s.isolated {
 		s.welcome.Notes = filepath.Join(filepath.Dir(s.outputDir), "agent")
 		return os.MkdirAll(s.welcome.Notes, 0o700)
 	}
+	setDefaults(map[string]string{"SHELL": bash.Path}) // or each Bash would look its user up
 	if !s.standalone || !s.welcome.Root { // with root, programs are installed where they belong
 		if err := provisionHome(s.welcome.Home); err != nil {
 			return err
