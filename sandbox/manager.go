@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/corf-dev/corf/internal/keylock"
+	"github.com/corf-dev/corf/internal/metrics"
 	"github.com/corf-dev/corf/internal/store"
 )
 
@@ -76,6 +77,7 @@ type Manager struct {
 
 // NewManager adopts the leases in options.Dir. It does not wait for any back end.
 func NewManager(options Options) (*Manager, error) {
+	metrics.Register()
 	dir, err := filepath.Abs(options.Dir)
 	if err != nil {
 		return nil, err

@@ -3,10 +3,10 @@
 package metrics
 
 import (
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
 // Metrics of the agent loop.
@@ -78,9 +78,9 @@ type Counter struct{ *prometheus.CounterVec }
 // Count adds one.
 func (c Counter) Count(value string) { c.WithLabelValues(value).Inc() }
 
-// counter registers a counter, and starts it at 0 for each of values. Otherwise Prometheus would miss the first increase.
+// counter declares a counter, and starts it at 0 for each of values. Otherwise Prometheus would miss the first increase.
 func counter(name, help, label string, values ...string) Counter {
-	c := promauto.NewCounterVec(prometheus.CounterOpts{Namespace: "corf", Name: name, Help: help}, []string{label})
+	c := declare(prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: "corf", Name: name, Help: help}, []string{label}))
 	for _, value := range values {
 		c.WithLabelValues(value)
 	}
@@ -97,9 +97,22 @@ func (t Timer) Since(start time.Time, labels ...string) {
 
 func timer(name, help string, labels ...string) Timer {
 	buckets := []float64{.001, .003, .01, .03, .1, .3, 1, 3, 10, 30, 100, 300, 900}
-	return Timer{promauto.NewHistogramVec(prometheus.HistogramOpts{Namespace: "corf", Name: name, Help: help, Buckets: buckets}, labels)}
+	return Timer{declare(prometheus.NewHistogramVec(prometheus.HistogramOpts{Namespace: "corf", Name: name, Help: help, Buckets: buckets}, labels))}
 }
 
 func gauge(name, help string, labels ...string) *prometheus.GaugeVec {
-	return promauto.NewGaugeVec(prometheus.GaugeOpts{Namespace: "corf", Name: name, Help: help}, labels)
+	return declare(prometheus.NewGaugeVec(prometheus.GaugeOpts{Namespace: "corf", Name: name, Help: help}, labels))
 }
+
+var (
+	declared   []prometheus.Collector
+	registered sync.Once
+)
+
+func declare[C prometheus.Collector](collector C) C {
+	declared = append(declared, collector)
+	return collector
+}
+
+// Register adds all metrics to the default registry, once. Doing so at init would delay each command of the CLI.
+func Register() { registered.Do(func() { prometheus.MustRegister(declared...) }) }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -80,6 +81,9 @@ background when none runs, unless CORF_AUTOSTART=0.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) (err error) {
+			if command.Name() != "gateway" {
+				debug.SetGCPercent(400) // most commands then end before their first collection
+			}
 			a.name = command.CommandPath()
 			a.dir, err = state.Default()
 			return err
