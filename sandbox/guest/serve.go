@@ -133,7 +133,7 @@ func (s *server) prepare() error {
 		return os.MkdirAll(s.welcome.Notes, 0o700)
 	}
 	setDefaults(map[string]string{"SHELL": bash.Path}) // or each Bash would look its user up
-	if !s.standalone || !s.welcome.Root { // with root, programs are installed where they belong
+	if !s.standalone || !s.welcome.Root {              // with root, programs are installed where they belong
 		if err := provisionHome(s.welcome.Home); err != nil {
 			return err
 		}
