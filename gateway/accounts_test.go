@@ -44,5 +44,5 @@ func TestABindingChoosesTheAgentOfAnAccount(t *testing.T) {
 		"channels: {telegram: {allowFrom: [%s], accounts: {work: {%s}}}}\nbindings: [{agentId: clerk, match: {channel: telegram, accountId: work}}]", owner, c.Keys,
 	)}).connect(`"caps":["quiet"],`)
 	c.exchange(owner, "/status", "agent:clerk:main")
-	testenv.Contains(t, api.call("send", `{"channel":"telegram","to":"1","message":"x","idempotencyKey":"1"}`), "corf.yaml has telegram/work")
+	testenv.Contains(t, api.call("send", `{"channel":"telegram","to":"1","message":"x","idempotencyKey":"1"}`), "corf.yaml enables telegram/work")
 }
