@@ -59,7 +59,7 @@ func (r *bodyRecorder) Do(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	defer response.Body.Close()
-	r.body, err = io.ReadAll(response.Body)
+	r.body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswer))
 	response.Body = io.NopCloser(bytes.NewReader(r.body))
 	return response, err
 }
