@@ -55,10 +55,15 @@ type Client struct {
 
 // NewClient returns a client for the providers in config.
 func NewClient(config func() *config.Config) *Client {
-	// By default only two connections to a server are kept, and all further sessions would dial for each request.
-	pool := http.DefaultTransport.(*http.Transport).Clone()
-	pool.MaxIdleConnsPerHost = pool.MaxIdleConns
-	return &Client{config: config, http: &http.Client{Transport: pool}, tracker: newTracker()}
+	client := &http.Client{}
+	// A program that embeds Corf may have wrapped the default transport, which then stays as it is.
+	if pool, ok := http.DefaultTransport.(*http.Transport); ok {
+		// By default only two connections to a server are kept, and all further sessions would dial for each request.
+		pool = pool.Clone()
+		pool.MaxIdleConnsPerHost = pool.MaxIdleConns
+		client.Transport = pool
+	}
+	return &Client{config: config, http: client, tracker: newTracker()}
 }
 
 // Window returns how many tokens a prompt may have. It can shrink after [ErrOverflow],
