@@ -77,16 +77,21 @@ func openCluster(options Options) (c *cluster, err error) {
 	if err := c.makeClients(options.QPS); err != nil {
 		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
 	}
-	c.watch = newPodWatch(c.unlimited)
 	return c, nil
 }
 
+// noLimit is the QPS of a client that has no rate limit.
+const noLimit = -1
+
 func (c *cluster) makeClients(qps int) (err error) {
+	c.watch, err = newPodWatch(*c.config, c.namespace)
+	if err != nil {
+		return err
+	}
 	c.http, err = rest.HTTPClientFor(c.config)
 	if err != nil {
 		return err
 	}
-	const noLimit = -1
 	c.config.QPS = noLimit
 	client, err := rest.RESTClientForConfigAndClient(c.config, &http.Client{Transport: c.http.Transport})
 	if err != nil {
@@ -113,6 +118,7 @@ func (warnings) HandleWarningHeader(_ int, _, text string) {
 	slog.Warn("the cluster warns", "warning", text)
 }
 
+// close lets the requests that are under way finish, since an edit of the config closes a back end that may be in use.
 func (c *cluster) close() {
 	c.watch.stop()
 	utilnet.CloseIdleConnectionsFor(c.http.Transport)

@@ -19,8 +19,13 @@ func against(t *testing.T, api http.HandlerFunc) *kubernetes.Backend {
 	t.Helper()
 	server := httptest.NewServer(api)
 	t.Cleanup(server.Close)
+	return backendAt(t, server)
+}
+
+func backendAt(t *testing.T, server *httptest.Server) *kubernetes.Backend {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "kubeconfig")
-	const kubeconfig = "current-context: p\ncontexts: [{name: p, context: {cluster: p}}]\nclusters: [{name: p, cluster: {server: %q}}]"
+	const kubeconfig = "current-context: p\ncontexts: [{name: p, context: {cluster: p}}]\nclusters: [{name: p, cluster: {server: %q, insecure-skip-tls-verify: true}}]"
 	testenv.Must(t, os.WriteFile(path, fmt.Appendf(nil, kubeconfig, server.URL), 0o600))
 	backend, err := kubernetes.New(kubernetes.Options{Kubeconfig: path, Namespace: "n", Claim: "c"})
 	testenv.Must(t, err)

@@ -5,13 +5,18 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"net"
+	"net/http"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
 
 	"github.com/corf-dev/corf/internal/backoff"
 	"github.com/corf-dev/corf/sandbox/internal/deadline"
@@ -28,7 +33,12 @@ const (
 // podWatch holds a copy of the namespace's sandbox pods, which one watch keeps up to date.
 // client-go's informer does the same, but would make the program much larger.
 type podWatch struct {
-	api     podEndpoint
+	api podEndpoint
+	// The watch has a connection of its own, which stop cuts. A shared one would stay
+	// open, since HTTP/2 counts it as busy for a moment after a request is canceled.
+	transport http.RoundTripper
+	dialer    *connrotation.Dialer
+
 	ctx     context.Context
 	cancel  context.CancelFunc
 	begin   sync.Once
@@ -47,10 +57,23 @@ type deletedPod struct {
 	at  time.Time
 }
 
-func newPodWatch(api podEndpoint) *podWatch {
-	w := &podWatch{api: api, pods: map[string]*corev1.Pod{}, deleted: map[string]deletedPod{}, waiters: map[string]chan struct{}{}}
+func newPodWatch(config rest.Config, namespace string) (*podWatch, error) {
+	dialer := connrotation.NewDialer((&net.Dialer{Timeout: deadline.Answer}).DialContext)
+	config.Dial, config.QPS = dialer.DialContext, noLimit
+	transport, err := rest.TransportFor(&config)
+	if err != nil {
+		return nil, err
+	}
+	client, err := rest.RESTClientForConfigAndClient(&config, &http.Client{Transport: transport})
+	if err != nil {
+		return nil, err
+	}
+	w := &podWatch{
+		api: podEndpoint{client, namespace, "pods"}, transport: transport, dialer: dialer,
+		pods: map[string]*corev1.Pod{}, deleted: map[string]deletedPod{}, waiters: map[string]chan struct{}{},
+	}
 	w.ctx, w.cancel = context.WithCancel(quiet(context.Background()))
-	return w
+	return w, nil
 }
 
 // start begins the watch, unless that has been done.
@@ -60,6 +83,8 @@ func (w *podWatch) stop() {
 	w.begin.Do(func() {})
 	w.cancel()
 	w.running.Wait()
+	utilnet.CloseIdleConnectionsFor(w.transport) // this also ends a dial that is under way
+	w.dialer.CloseAll()
 }
 
 // run lists the pods and follows their changes, and begins anew after any failure.
