@@ -154,3 +154,12 @@ func request(t *testing.T, method, url, body string, headers ...string) string {
 	testenv.Must(t, err)
 	return fmt.Sprint(response.StatusCode, " ", string(answer))
 }
+
+func TestFailedWriteIsNotBlamedOnTheClient(t *testing.T) {
+	s := serve(t, rig.Setup{})
+	c := s.connect("")
+	const job = `{"name":"a","schedule":{"kind":"cron","expr":%q},"payload":{"kind":"agentTurn","message":"hi"}}`
+	testenv.Must(t, os.Mkdir(s.dir.Path("cron.json"), 0o700))
+	testenv.Contains(t, c.call("cron.add", fmt.Sprintf(job, "0 9 1 1 *")), api.Unavailable, "cron.json")
+	testenv.Contains(t, c.call("cron.add", fmt.Sprintf(job, "at nine")), api.InvalidRequest)
+}

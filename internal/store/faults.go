@@ -43,9 +43,9 @@ func Faults(top string, folders ...string) []Fault {
 	var faults []Fault
 	if err := probe(top); err != nil {
 		cause := cmp.Or(errors.Unwrap(err), err) // without the name of the probe's file
-		faults = append(faults, Fault{FaultUnwritable, top, fmt.Sprintf("%s cannot be written: %v", top, explain(cause))})
+		faults = append(faults, Fault{FaultUnwritable, top, fmt.Sprintf("%s cannot be written: %v", top, WriteError{cause})})
 	} else if _, fits := missingReserve(top); !fits {
-		faults = append(faults, Fault{FaultUnwritable, top, fmt.Sprintf("%s has only Corf's reserve left: %v", top, explain(syscall.ENOSPC))})
+		faults = append(faults, Fault{FaultUnwritable, top, fmt.Sprintf("%s has only Corf's reserve left: %v", top, WriteError{syscall.ENOSPC})})
 	}
 	for log, err := range failedLogs.Range {
 		if path := log.(*Log).file.Name(); paths.Within(top, path) {

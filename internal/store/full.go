@@ -15,12 +15,16 @@ const roomInterval = 500 * time.Millisecond
 // IsFull reports whether a write failed because the disk or the quota is full.
 func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
-// explain adds the remedy to the error of a full disk.
-func explain(err error) error {
-	if IsFull(err) {
-		return fmt.Errorf("the disk is full: free some space on it (%w)", err)
+// A WriteError is a failure to save, as opposed to a fault in what was to be saved.
+type WriteError struct{ cause error }
+
+func (e WriteError) Unwrap() error { return e.cause }
+
+func (e WriteError) Error() string {
+	if IsFull(e.cause) {
+		return fmt.Sprintf("the disk is full: free some space on it (%v)", e.cause)
 	}
-	return err
+	return e.cause.Error()
 }
 
 // AwaitRoom repeats write while the disk is full, until ctx ends. It is for work that was already

@@ -33,11 +33,11 @@ type Log struct {
 // Other lines at the end that are not JSON are set aside as damaged.
 func OpenLog(path string, newest int) (*Log, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, explain(err)
+		return nil, WriteError{err}
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return nil, explain(err)
+		return nil, WriteError{err}
 	}
 	l := &Log{file: file}
 	if err := l.prepare(newest); err != nil {
@@ -147,7 +147,7 @@ func (l *Log) AppendLine(line []byte) error {
 		return l.failure
 	}
 	if _, err := l.file.Write(line); err != nil {
-		return errors.Join(explain(err), l.file.Truncate(l.size))
+		return errors.Join(WriteError{err}, l.file.Truncate(l.size))
 	}
 	l.size += int64(len(line))
 	return nil

@@ -19,18 +19,18 @@ func Provide(path string, mode fs.FileMode, write func(draft string) error) erro
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return explain(err)
+		return WriteError{err}
 	}
 	draft := path + "." + rand.Text()
 	defer os.Remove(draft)
 	if err := write(draft); err != nil {
-		return explain(err)
+		return WriteError{err}
 	}
 	if err := errors.Join(os.Chmod(draft, mode), syncPath(draft)); err != nil {
-		return explain(err)
+		return WriteError{err}
 	}
 	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return explain(err)
+		return WriteError{err}
 	}
 	return syncPath(filepath.Dir(path))
 }

@@ -20,7 +20,7 @@ import (
 func Replace(path string, content []byte) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return explain(err)
+		return WriteError{err}
 	}
 	err := regular.Replace(regular.Unconfined, path, func(file *os.File) error {
 		if old, err := os.Stat(path); err == nil {
@@ -30,7 +30,7 @@ func Replace(path string, content []byte) error {
 		return cmp.Or(err, file.Sync())
 	})
 	if err != nil {
-		return explain(err)
+		return WriteError{err}
 	}
 	return syncPath(dir)
 }

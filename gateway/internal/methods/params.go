@@ -5,6 +5,7 @@ import (
 
 	"github.com/corf-dev/corf/gateway/api"
 	"github.com/corf-dev/corf/gateway/internal/rpc"
+	"github.com/corf-dev/corf/internal/store"
 	"github.com/corf-dev/corf/runtime/runner"
 	"github.com/corf-dev/corf/runtime/session"
 )
@@ -20,15 +21,17 @@ func placeOf(c *rpc.Conn, ref api.SandboxRef) (runner.Place, error) {
 	return runner.Place{Session: key, Target: ref.Target, Principal: c.Principal(), Progress: progress}, err
 }
 
-// asInvalid gives an error the code of an invalid request, unless it has a code already.
+// asInvalid gives an error the code of an invalid request, unless it has a code already or the gateway has failed to save.
 func asInvalid(err error) error {
-	if _, hasCode := errors.AsType[*api.Error](err); hasCode || err == nil {
+	_, hasCode := errors.AsType[*api.Error](err)
+	_, unsaved := errors.AsType[store.WriteError](err)
+	if err == nil || hasCode || unsaved {
 		return err
 	}
 	return rpc.Invalid("%v", err)
 }
 
-// orInvalid applies asInvalid to the results of a call that fails only on bad params.
+// orInvalid applies asInvalid to the results of a call.
 func orInvalid[T any](payload T, err error) (T, error) { return payload, asInvalid(err) }
 
 // forbiddenIfRefused gives a refusal by the guard or the owner the code by which clients know it.
