@@ -26,6 +26,8 @@ type Device struct {
 	Name     string `json:"name"`
 	Platform string `json:"platform,omitempty"`
 	IP       string `json:"ip,omitempty"`
+	// Renamed is set once the owner has chosen Name. What the device calls itself then no longer counts.
+	Renamed bool `json:"renamed,omitempty"`
 	// Keyless is set for a web page, which has no key pair and authenticates with its token alone.
 	Keyless bool      `json:"keyless,omitempty"`
 	Roles   []string  `json:"roles"`
@@ -91,6 +93,9 @@ func (r *Registry) Pair(d Device) (paired Device, err error) {
 func (f *file) pair(d Device) Device {
 	same := func(other Device) bool { return other.ID == d.ID }
 	before, _ := first(f.Paired, same)
+	if before.Renamed {
+		d.Name, d.Renamed = before.Name, true
+	}
 	d.Roles, d.Scopes = union(before.Roles, d.Roles), union(before.Scopes, d.Scopes)
 	d.Request, d.Salt, d.Since = "", cmp.Or(before.Salt, rand.Text()), time.Now()
 	f.Paired, f.Pending = append(slices.DeleteFunc(f.Paired, same), d), slices.DeleteFunc(f.Pending, same)
@@ -141,7 +146,7 @@ func (r *Registry) Rename(id, name string) (d Device, err error) {
 		if i < 0 {
 			return errors.New("that is not the id of a device: see `corf pairing`")
 		}
-		f.Paired[i].Name = name
+		f.Paired[i].Name, f.Paired[i].Renamed = name, true
 		d = f.Paired[i]
 		return nil
 	})
