@@ -3,9 +3,6 @@ package project
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,29 +75,4 @@ func LinkedRepository(dir string) string {
 		return ""
 	}
 	return filepath.Dir(filepath.Dir(entry))
-}
-
-// CopyHooks copies the git hooks in dir to the directory copied, and returns that. It returns "" if dir is not a repository.
-func CopyHooks(dir, copied string) (string, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return "", err
-	}
-	defer root.Close()
-	if info, err := root.Lstat(".git"); err != nil || !info.IsDir() {
-		return "", nil //nolint:nilerr // no repository
-	}
-	const hooks = ".git/hooks"
-	if root.Mkdir(hooks, 0o755) == nil { // or the engine would make it, as root
-		uid, gid := state.Owner(root)
-		_ = root.Lchown(hooks, uid, gid)
-	}
-	if info, err := root.Lstat(hooks); err != nil || !info.IsDir() {
-		return "", err // a link leads to files of the project's, which stay writable
-	}
-	source, _ := fs.Sub(root.FS(), hooks)
-	if err := os.CopyFS(copied, source); err != nil {
-		return "", errors.Join(fmt.Errorf("cannot read the project's git hooks: %w", err), os.RemoveAll(copied))
-	}
-	return copied, nil
 }
