@@ -123,6 +123,16 @@ func (f *Fleet) findBuild(key apikey.Key, id string) (*Build, error) {
 	return nil, Refuse(ErrNotFound, "build '%s' not found: if the gateway has restarted since it began, build the template again", id)
 }
 
+// isBuilding reports whether a build of a template waits or runs. The caller holds f.mu.
+func (f *Fleet) isBuilding(template string) bool {
+	for _, b := range f.builds {
+		if state := b.currentStatus().State; b.Template.ID == template && (state == BuildWaiting || state == BuildRunning) {
+			return true
+		}
+	}
+	return false
+}
+
 // BuildStatus returns how far a build of a key's template has come.
 func (f *Fleet) BuildStatus(ctx context.Context, key apikey.Key, template, id string) (BuildStatus, error) {
 	b, err := f.findBuild(key, id)
@@ -143,19 +153,28 @@ func (f *Fleet) StartBuild(key apikey.Key, id string, plan Plan) error {
 	if err != nil {
 		return err
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.status.State != BuildWaiting {
+	if !b.begin() {
 		return Refuse(ErrInvalid, "build '%s' has been started already", id)
 	}
-	b.status.State = BuildRunning
 	f.spawn(func() {
 		ctx, cancel := context.WithTimeoutCause(f.accountOf(key).ctx, buildTimeout, fmt.Errorf("the build took more than %v", buildTimeout))
 		defer cancel()
 		step, err := f.build(ctx, b, plan)
 		b.finish(step, err)
+		f.releaseUploads(b)
 	})
 	return nil
+}
+
+// begin marks a build as running, and reports false if it was not waiting.
+func (b *Build) begin() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.status.State != BuildWaiting {
+		return false
+	}
+	b.status.State = BuildRunning
+	return true
 }
 
 func (b *Build) currentStatus() BuildStatus {
@@ -192,7 +211,6 @@ func (b *Build) log(lines string) {
 
 // build returns the step at which it has failed, if it has.
 func (f *Fleet) build(ctx context.Context, b *Build, plan Plan) (step string, err error) {
-	defer f.dropUploads(func(u upload) bool { return u.key.ID == b.key.ID && u.template == b.Template.ID })
 	s, start, err := f.createBuilder(ctx, b, plan)
 	if err != nil {
 		return "base", err

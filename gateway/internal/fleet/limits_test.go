@@ -90,7 +90,47 @@ func TestAnUploadThatIsDroppedMidwayFreesItsDisk(t *testing.T) {
 	testenv.Equal(t, f.accountOf(testKey).disk.Load(), 0)
 }
 
+func TestTwoBuildsOfATemplateKeepEachOthersUploads(t *testing.T) {
+	f := withoutRunner(t)
+	c, err := f.catalogOf(t.Context(), testKey)
+	testenv.Must(t, err)
+	defer c.files.Close()
+	disk, before := &c.account.disk, c.account.disk.Load()
+	upload := func(b *Build, content io.Reader) error {
+		token, err := f.OfferUpload(testKey, b.Template.ID, "hash")
+		testenv.Must(t, err)
+		return f.Upload(token, content)
+	}
+	var builds [2]*Build
+	for i := range builds {
+		b, err := f.NewBuild(t.Context(), testKey, "app", nil, Size{})
+		testenv.Must(t, err)
+		testenv.Must(t, upload(b, strings.NewReader("content")))
+		builds[i] = b
+	}
+	testenv.Equal(t, disk.Load()-before, int64(len("content")))
+
+	testenv.Fails(t, upload(builds[0], iotest.TimeoutReader(strings.NewReader("con"))), "timeout")
+	builds[0].finish("", nil)
+	f.releaseUploads(builds[0])
+	file, err := f.openUpload(builds[1], "hash")
+	testenv.Must(t, err)
+	defer file.Close()
+	testenv.Must(t, iotest.TestReader(file, []byte("content")))
+
+	builds[1].finish("", nil)
+	f.releaseUploads(builds[1])
+	testenv.Equal(t, disk.Load(), before)
+}
+
 func TestFilesThatNoTagNamesStopCountingAsDisk(t *testing.T) {
+	// All stores share a compressor, which no other test could use if its first use were in the bubble.
+	first, err := withoutRunner(t).catalogOf(t.Context(), testKey)
+	testenv.Must(t, err)
+	defer first.files.Close()
+	_, err = first.files.SaveFile(t.Context(), strings.NewReader("content"))
+	testenv.Must(t, err)
+
 	synctest.Test(t, func(t *testing.T) {
 		const size = 1 << 20
 		f, ctx := withoutRunner(t), t.Context()

@@ -2,14 +2,13 @@ package fleet
 
 import (
 	"crypto/rand"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	"github.com/corf-dev/corf/gateway/internal/apikey"
+	"github.com/corf-dev/corf/internal/regular"
 )
 
 const (
@@ -19,13 +18,13 @@ const (
 
 var errNoUpload = Refuse(ErrForbidden, "this address takes no upload any more: build the template again")
 
-// An upload is the archive for a COPY. It is kept until the end of its template's build, and never through a restart.
+// An upload is the archive for a COPY. It is kept until its template's builds have ended, and never through a restart.
 type upload struct {
 	key            apikey.Key
 	account        *account
 	template, hash string
 	offered        time.Time
-	size           *atomic.Int64 // its share of account.disk
+	size           int64 // its share of account.disk
 }
 
 func (f *Fleet) uploadsDir() string { return filepath.Join(f.dir, "uploads") }
@@ -53,7 +52,7 @@ func (f *Fleet) OfferUpload(key apikey.Key, template, hash string) (token string
 		return "", Refuse(ErrLimit, "the key %s has reached the limit of %d uploads that wait for a build", key.Name, maxUploads)
 	}
 	token = rand.Text()
-	f.uploads[token] = upload{key, a, template, hash, time.Now(), new(atomic.Int64)}
+	f.uploads[token] = upload{key, a, template, hash, time.Now(), 0}
 	return token, nil
 }
 
@@ -68,29 +67,35 @@ func (f *Fleet) Upload(token string, content io.Reader) error {
 	if err := os.MkdirAll(f.uploadsDir(), 0o700); err != nil {
 		return err
 	}
-	file, err := os.Create(filepath.Join(f.uploadsDir(), token))
-	if err != nil {
-		return err
-	}
-	u.account.disk.Add(-u.size.Swap(0))
-	_, err = io.Copy(file, &meter{content, func(n int) error {
-		u.size.Add(int64(n))
+	var size int64
+	metered := &meter{content, func(n int) error {
+		size += int64(n)
 		if u.account.disk.Add(int64(n)) > u.key.DiskBytes {
 			return diskFull(u.key.Name, u.key.DiskBytes)
 		}
 		return nil
-	}})
-	err = errors.Join(err, file.Close())
+	}}
+	// The file is replaced whole, since another build of the template may be reading it.
+	err := regular.Replace(regular.Unconfined, filepath.Join(f.uploadsDir(), token), func(file *os.File) error {
+		_, err := io.Copy(file, metered)
+		return err
+	})
+	if err != nil {
+		u.account.disk.Add(-size)
+		return err
+	}
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if _, offered := f.uploads[token]; !offered { // it was dropped meanwhile, and what came since still counts as used disk
-		err = errNoUpload
-	}
-	if err != nil {
+	earlier, offered := f.uploads[token]
+	u.size = size
+	if !offered { // it was dropped meanwhile
 		f.dropUpload(token, u)
+		return errNoUpload
 	}
-	return err
+	u.account.disk.Add(-earlier.size)
+	f.uploads[token] = u
+	return nil
 }
 
 func (f *Fleet) openUpload(b *Build, hash string) (io.ReadCloser, error) {
@@ -105,6 +110,14 @@ func (f *Fleet) openUpload(b *Build, hash string) (io.ReadCloser, error) {
 	return file, nil
 }
 
+// releaseUploads drops the uploads of a build that has ended, unless another build of its template may need them.
+func (f *Fleet) releaseUploads(ended *Build) {
+	f.dropUploads(func(u upload) bool {
+		return u.key.ID == ended.key.ID && u.template == ended.Template.ID && !f.isBuilding(u.template)
+	})
+}
+
+// dropUploads calls match with f.mu held.
 func (f *Fleet) dropUploads(match func(upload) bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -118,6 +131,6 @@ func (f *Fleet) dropUploads(match func(upload) bool) {
 // dropUpload removes an upload, and frees its share of the key's disk. The caller holds f.mu.
 func (f *Fleet) dropUpload(token string, u upload) {
 	delete(f.uploads, token)
-	u.account.disk.Add(-u.size.Swap(0))
+	u.account.disk.Add(-u.size)
 	_ = os.Remove(filepath.Join(f.uploadsDir(), token)) // the next start clears the directory
 }
