@@ -6,11 +6,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/corf-dev/corf/internal/state"
+	"github.com/corf-dev/corf/internal/store"
 	"github.com/corf-dev/corf/internal/testenv"
 	"github.com/corf-dev/corf/internal/testenv/fakechat"
 	"github.com/corf-dev/corf/internal/testenv/fakemodel"
@@ -29,6 +32,7 @@ type chat struct {
 	*fakechat.Service
 	t     *testing.T
 	name  string
+	dir   state.Dir
 	api   *client
 	model *fakemodel.Server
 }
@@ -52,10 +56,11 @@ func openChat(t *testing.T, name, keys string) *chat {
 		fmt.Fprintf(w, `{"text": %q}`, fmt.Sprintf("%s in %s", words, header.Filename))
 	}))
 	t.Cleanup(ears.Close)
-	c.api = serve(t, rig.Setup{
+	s := serve(t, rig.Setup{
 		Model: c.model, Providers: fmt.Sprintf("ears: {baseUrl: %q}", ears.URL), Target: "secrets: {KEY: hunter2}",
 		YAML: fmt.Sprintf("channels: {transcriptionModel: ears/m, %s: {%s, allowFrom: ['*', '+1 11', %s], mediaMaxMb: 1, %s}}", name, c.Keys, owner, keys),
-	}).connect(`"caps":["quiet"],`)
+	})
+	c.dir, c.api = s.dir, s.connect(`"caps":["quiet"],`)
 	c.awaitStatus(`"state":"connected"`)
 	return c
 }
@@ -298,6 +303,19 @@ func TestGroupRules(t *testing.T) {
 			testenv.Equal(t, strings.Contains(c.api.call("agent.wait", `{"runId":"telegram:333:999-1000"}`), "hello"), accepted)
 		})
 	}
+}
+
+func TestPairingRequestIsNotListedOnceItsSenderIsAnOwner(t *testing.T) {
+	c := openChat(t, "telegram", "")
+	c.exchange(stranger, "hello", "pairing code")
+	isListed := func() bool { return strings.Contains(c.api.call("guests.list", "{}"), `"id":"`+stranger+`"`) }
+	testenv.Equal(t, isListed(), true)
+
+	settings, err := os.ReadFile(c.dir.Config())
+	testenv.Must(t, err)
+	edited := strings.Replace(string(settings), "allowFrom: [", "allowFrom: ["+stranger+", ", 1)
+	testenv.Must(t, store.Replace(c.dir.Config(), []byte(edited)))
+	testenv.Eventually(t, "the request is gone", func() bool { return !isListed() })
 }
 
 func TestSMSSenderIsNeverTheOwner(t *testing.T) {

@@ -73,9 +73,11 @@ func (v *visitors) pairingCode(channel, sender, name string) (code string, err e
 	return code, err
 }
 
-// Visitors lists the paired visitors, and the pending requests.
+// Visitors lists the paired visitors, and the pending requests of those whom allowFrom has not let in since.
 func (h *Hub) Visitors() []api.Visitor {
-	return h.visitors.file.Get().current()
+	return slices.DeleteFunc(h.visitors.file.Get().current(), func(visitor api.Visitor) bool {
+		return visitor.Code != "" && isListed(visitor.Channel, h.settings(visitor.Channel).AllowFrom, visitor.ID)
+	})
 }
 
 // Answer approves or removes a visitor of a channel. name is a pairing code or, for a removal, also an id.
