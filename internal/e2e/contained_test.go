@@ -59,6 +59,10 @@ func TestRulesThatAskOrDenyHoldOverOtherConsent(t *testing.T) {
 	testenv.Must(t, json.Unmarshal([]byte(in.read("exec-approvals.json")), &file))
 	testenv.Equal(t, len(file.Agents["main"].Allowlist), 1)
 	in.fails(1, "can only allow", "approvals", "rules", "add", "--host", "example.com", "--action", "deny")
+	testenv.Contains(t, in.run("approvals", "rules", "add", "curl", "--args", "^-V").stderr, "(deny curl) wins over this one")
+	for _, effective := range [][]string{{"perl", "--args", "^-v"}, {"curl", "--all-targets"}, {"curl", "--action", "Deny", "--args", "x"}} {
+		testenv.Equal(t, in.run(append([]string{"approvals", "rules", "add"}, effective...)...).stderr, "")
+	}
 
 	// A typo must not lift a denial.
 	in.write("exec-approvals.json", strings.Replace(in.read("exec-approvals.json"), "[", "[,", 1))

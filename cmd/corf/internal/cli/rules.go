@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/corf-dev/corf/cmd/corf/internal/terminal"
 	"github.com/corf-dev/corf/gateway/api"
 	"github.com/corf-dev/corf/runtime/approval"
 	"github.com/corf-dev/corf/runtime/session"
@@ -62,7 +63,7 @@ With --action, the rule asks or denies instead, and the strictest rule that matc
 					return err
 				}
 			}
-			return a.callRules(command.Context(), "rules.add", rule)
+			return a.addRule(command.Context(), rule)
 		},
 	}
 	a.jsonFlag(command)
@@ -75,6 +76,32 @@ With --action, the rule asks or denies instead, and the strictest rule that matc
 	command.MarkFlagsMutuallyExclusive("target", "all-targets")
 	command.MarkFlagsMutuallyExclusive("host", "args")
 	return command
+}
+
+// addRule adds a rule, and names the stricter ones that leave it without effect.
+func (a *app) addRule(ctx context.Context, rule api.Rule) error {
+	var others, added []api.Rule
+	if err := a.call(ctx, "rules.list", nil, &others); err != nil {
+		return err
+	}
+	if err := a.call(ctx, "rules.add", rule, &added); err != nil {
+		return err
+	}
+	for _, other := range others {
+		if slices.ContainsFunc(added, func(r api.Rule) bool { return overrides(other, r) }) {
+			terminal.Notice("the stricter rule %s (%s %s) wins over this one: remove it with `corf approvals rules rm %[1]s`", other.ID, other.Action, other.Pattern)
+		}
+	}
+	return a.printRules(added)
+}
+
+// overrides reports whether r is stricter than other, and matches all that other does. It compares patterns only as text.
+func overrides(r, other api.Rule) bool {
+	strictness := map[approval.Action]int{approval.ActionAsk: 1, approval.ActionDeny: 2}
+	return strictness[approval.Action(r.Action)] > strictness[approval.Action(other.Action)] && r.Pattern == other.Pattern &&
+		(r.Agent == approval.EveryAgent || r.Agent == other.Agent) &&
+		(r.Target == "" || r.Target == other.Target) &&
+		(r.ArgPattern == "" || r.ArgPattern == other.ArgPattern)
 }
 
 func (a *app) targetOf(ctx context.Context, agent string) (string, error) {
@@ -110,6 +137,10 @@ func (a *app) callRules(ctx context.Context, method string, params any) error {
 	if err := a.call(ctx, method, params, &rules); err != nil {
 		return err
 	}
+	return a.printRules(rules)
+}
+
+func (a *app) printRules(rules []api.Rule) error {
 	return printList(a, rules, "ID AGENT TARGET ACTION MATCHES ARGUMENTS USED", func(r api.Rule) []string {
 		used := "-"
 		if r.LastUsedAtMs > 0 {
