@@ -28,12 +28,9 @@ func TestConformanceOfTheLimitOnDisk(t *testing.T) {
 		for _, script := range []string{fillSlowly + "fill", "for i in $(seq 999); do fallocate -l 2M fill$i; sleep 0.02; done"} {
 			_, exit := boxes.Wait(t, boxes.Start(t, box, script, sandbox.Command{}))
 			testenv.Equal(t, exit, sandbox.Exit{Code: 137, Limit: "disk"})
-			if bystander != (sandbox.Process{}) {
-				status, err := bystander.Status(t.Context())
-				testenv.Must(t, err)
-				testenv.Equal(t, status.Exit, nil)
-				bystander = sandbox.Process{}
-			}
+			status, err := bystander.Status(t.Context())
+			testenv.Must(t, err)
+			testenv.Equal(t, status.Exit, nil)
 		}
 		testenv.Fails(t, box.WriteFile(t.Context(), "more", 0, bytes.NewReader(make([]byte, 10)), 10), "disk limit")
 

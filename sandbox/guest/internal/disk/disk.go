@@ -43,8 +43,8 @@ type Watcher struct {
 	allowed  int64 // the limit, or a little more than size while that is past it
 	measured time.Time
 	cost     time.Duration // of the last measurement
-	// unexplained says that the last growth past the limit came from no known writer.
-	unexplained bool
+	// unexplained counts the times in a row that growth past the limit came from no known writer.
+	unexplained int
 }
 
 // Watch returns a Watcher for the places where commands can write. It runs until the guest ends.
@@ -150,17 +150,14 @@ func (w *Watcher) checkLimit() time.Duration {
 	}
 	w.measure()
 	if w.size <= w.allowed {
-		w.allowed, w.unexplained = max(w.limit.Load(), min(w.allowed, w.size+slack)), false
+		w.allowed, w.unexplained = max(w.limit.Load(), min(w.allowed, w.size+slack)), 0
 		return w.cost
 	}
-	culprits := w.writers.find()
-	if len(culprits) == 0 && w.unexplained { // fallocate counts as no write
-		culprits = kernel.Trees()
-	}
-	w.unexplained = len(culprits) == 0
-	if w.stop(culprits, &w.pastLimit) {
+	if w.stop(w.writers.findOrSuspect(w.unexplained), &w.pastLimit) {
+		w.unexplained = 0
 		w.measure()
 	} else {
+		w.unexplained++
 		w.pastLimit.Add(1)
 	}
 	w.allowed = max(w.limit.Load(), w.size+slack)

@@ -1,26 +1,43 @@
 package disk
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/corf-dev/corf/sandbox/guest/internal/kernel"
 )
 
 // writers finds the commands that fill the disk, so that a server or an rm beside them lives on.
 type writers struct {
-	before map[kernel.Tree]kernel.Written // at the last search
+	before, now map[kernel.Tree]kernel.Activity // at the last two searches
 }
 
 // find returns the commands that have written the most since it was last called.
 func (w *writers) find() []kernel.Tree {
 	toDisk, anywhere := map[kernel.Tree]int64{}, map[kernel.Tree]int64{}
-	now := kernel.WrittenByTree()
-	for tree, written := range now {
+	w.before, w.now = w.now, kernel.ActivityByTree()
+	for tree, written := range w.now {
 		toDisk[tree], anywhere[tree] = written.ToDisk-w.before[tree].ToDisk, written.Anywhere-w.before[tree].Anywhere
 	}
-	w.before = now
 	if found := largest(toDisk); found != nil {
 		return found
 	}
 	return largest(anywhere) // the kernel counts no write to a tmpfs or a network mount as one to a disk
+}
+
+// findOrSuspect is like find, for growth that is surely the sandbox's own. Some of that counts as no command's write:
+// fallocate, and under gVisor all that a process has written once it has ended. So if the
+// searches before this one found nobody, it returns the commands that were not idle, and at last all.
+func (w *writers) findOrSuspect(failedSearches int) []kernel.Tree {
+	if found := w.find(); found != nil || failedSearches == 0 {
+		return found
+	}
+	all := slices.Collect(maps.Keys(w.now))
+	active := slices.DeleteFunc(slices.Clone(all), func(tree kernel.Tree) bool { return w.now[tree] == w.before[tree] })
+	if len(active) > 0 || failedSearches == 1 {
+		return active
+	}
+	return all
 }
 
 // largest returns the trees that have written a quarter as much as the busiest, and more than a little.
