@@ -35,13 +35,13 @@ func (s *Server) offerUpload(c call) error {
 	if err != nil {
 		return err
 	}
-	token, err := s.fleet.OfferUpload(c.key, template.ID, c.PathValue("hash"))
+	token, present, err := s.fleet.OfferUpload(c.key, template.ID, c.PathValue("hash"))
 	if err != nil {
 		return err
 	}
 	// Without a configured address, the one that this client has used is the one that it can reach.
 	address := cmp.Or(strings.TrimRight(s.config().SandboxAPI.URL, "/"), s.listening.Scheme+"://"+c.Host)
-	return c.reply(http.StatusCreated, map[string]any{"present": false, "url": address + "/uploads/" + token})
+	return c.reply(http.StatusCreated, map[string]any{"present": present, "url": address + "/uploads/" + token})
 }
 
 // receiveUpload takes no key, since the SDKs send none there. The token in the address is the credential.

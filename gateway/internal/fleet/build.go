@@ -98,7 +98,7 @@ func (f *Fleet) NewBuild(ctx context.Context, key apikey.Key, reference string, 
 		return nil, err
 	}
 	b := &Build{ID: uuid.NewString(), Template: template, Tags: tags, key: key, size: size, requested: time.Now(), status: BuildStatus{State: BuildWaiting}}
-	f.dropUploads(func(u upload) bool { return time.Since(u.offered) > 2*buildTimeout })
+	f.dropUploads(func(u *upload) bool { return time.Since(u.offered) > 2*buildTimeout })
 	return b, f.addBuild(b)
 }
 
@@ -123,16 +123,6 @@ func (f *Fleet) findBuild(key apikey.Key, id string) (*Build, error) {
 	return nil, Refuse(ErrNotFound, "build '%s' not found: if the gateway has restarted since it began, build the template again", id)
 }
 
-// isBuilding reports whether a build of a template waits or runs. The caller holds f.mu.
-func (f *Fleet) isBuilding(template string) bool {
-	for _, b := range f.builds {
-		if state := b.currentStatus().State; b.Template.ID == template && (state == BuildWaiting || state == BuildRunning) {
-			return true
-		}
-	}
-	return false
-}
-
 // BuildStatus returns how far a build of a key's template has come.
 func (f *Fleet) BuildStatus(ctx context.Context, key apikey.Key, template, id string) (BuildStatus, error) {
 	b, err := f.findBuild(key, id)
@@ -153,28 +143,20 @@ func (f *Fleet) StartBuild(key apikey.Key, id string, plan Plan) error {
 	if err != nil {
 		return err
 	}
-	if !b.begin() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.status.State != BuildWaiting {
 		return Refuse(ErrInvalid, "build '%s' has been started already", id)
 	}
+	b.status.State = BuildRunning
 	f.spawn(func() {
 		ctx, cancel := context.WithTimeoutCause(f.accountOf(key).ctx, buildTimeout, fmt.Errorf("the build took more than %v", buildTimeout))
 		defer cancel()
 		step, err := f.build(ctx, b, plan)
+		f.releaseUploads(b, plan)
 		b.finish(step, err)
-		f.releaseUploads(b)
 	})
 	return nil
-}
-
-// begin marks a build as running, and reports false if it was not waiting.
-func (b *Build) begin() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.status.State != BuildWaiting {
-		return false
-	}
-	b.status.State = BuildRunning
-	return true
 }
 
 func (b *Build) currentStatus() BuildStatus {

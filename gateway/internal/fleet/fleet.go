@@ -48,15 +48,15 @@ type Fleet struct {
 	sandboxes map[string]*Sandbox
 	accounts  map[string]*account // by the key's id
 	builds    map[string]*Build
-	uploads   map[string]upload // by token
-	lost      []lostSandbox     // oldest first
+	uploads   map[string]*upload // by token
+	lost      []lostSandbox      // oldest first
 }
 
 // Open adopts the sandboxes that the last gateway left. It does not wait for any of them.
 func Open(options Options) (*Fleet, error) {
 	f := &Fleet{
 		dir: options.Dir.Path("api"), config: options.Config, runner: options.Runner,
-		sandboxes: map[string]*Sandbox{}, accounts: map[string]*account{}, builds: map[string]*Build{}, uploads: map[string]upload{},
+		sandboxes: map[string]*Sandbox{}, accounts: map[string]*account{}, builds: map[string]*Build{}, uploads: map[string]*upload{},
 	}
 	f.ctx, f.stop = context.WithCancelCause(context.Background())
 	var err error

@@ -22,7 +22,7 @@ var testKey = apikey.Key{ID: "id", Name: "test", KeyLimits: api.KeyLimits{DiskBy
 func withoutRunner(t *testing.T) *Fleet {
 	return &Fleet{
 		ctx: t.Context(), dir: t.TempDir(), config: func() *config.Config { return &config.Config{} },
-		accounts: map[string]*account{}, builds: map[string]*Build{}, uploads: map[string]upload{},
+		accounts: map[string]*account{}, builds: map[string]*Build{}, uploads: map[string]*upload{},
 	}
 }
 
@@ -77,13 +77,13 @@ func TestABuildsLogIsBoundedInLinesAndBytes(t *testing.T) {
 
 func TestAnUploadThatIsDroppedMidwayFreesItsDisk(t *testing.T) {
 	f := withoutRunner(t)
-	_, err := f.OfferUpload(testKey, "app", strings.Repeat("0", maxHash+1))
+	_, _, err := f.OfferUpload(testKey, "app", strings.Repeat("0", maxHash+1))
 	testenv.Fails(t, err, "up to 128 characters")
-	token, err := f.OfferUpload(testKey, "app", "hash")
+	token, _, err := f.OfferUpload(testKey, "app", "hash")
 	testenv.Must(t, err)
 
 	content := &meter{iotest.OneByteReader(strings.NewReader("content")), func(int) error {
-		f.dropUploads(func(upload) bool { return true })
+		f.dropUploads(func(*upload) bool { return true })
 		return nil
 	}}
 	testenv.Fails(t, f.Upload(token, content), "build the template again")
@@ -96,30 +96,33 @@ func TestTwoBuildsOfATemplateKeepEachOthersUploads(t *testing.T) {
 	testenv.Must(t, err)
 	defer c.files.Close()
 	disk, before := &c.account.disk, c.account.disk.Load()
-	upload := func(b *Build, content io.Reader) error {
-		token, err := f.OfferUpload(testKey, b.Template.ID, "hash")
-		testenv.Must(t, err)
-		return f.Upload(token, content)
-	}
-	var builds [2]*Build
-	for i := range builds {
+	newBuild := func() *Build {
 		b, err := f.NewBuild(t.Context(), testKey, "app", nil, Size{})
 		testenv.Must(t, err)
-		testenv.Must(t, upload(b, strings.NewReader("content")))
-		builds[i] = b
+		return b
 	}
-	testenv.Equal(t, disk.Load()-before, int64(len("content")))
+	run := func(b *Build) { // it fails at once, since the key may build from no image
+		testenv.Must(t, f.StartBuild(testKey, b.ID, Plan{FromImage: "debian", Steps: []Step{{Type: "COPY", Files: "hash"}}}))
+		f.background.Wait()
+	}
+	abandoned, first, second := newBuild(), newBuild(), newBuild()
+	_, _, err = f.OfferUpload(testKey, abandoned.Template.ID, "other")
+	testenv.Must(t, err)
+	for _, b := range []*Build{first, second} {
+		token, present, err := f.OfferUpload(testKey, b.Template.ID, "hash")
+		testenv.Must(t, err)
+		testenv.Equal(t, present, b == second)
+		testenv.Must(t, f.Upload(token, strings.NewReader("content")))
+		testenv.Fails(t, f.Upload(token, iotest.TimeoutReader(strings.NewReader("con"))), "timeout")
+		testenv.Equal(t, disk.Load()-before, int64(len("content")))
+	}
 
-	testenv.Fails(t, upload(builds[0], iotest.TimeoutReader(strings.NewReader("con"))), "timeout")
-	builds[0].finish("", nil)
-	f.releaseUploads(builds[0])
-	file, err := f.openUpload(builds[1], "hash")
+	run(first)
+	file, err := f.openUpload(second, "hash")
 	testenv.Must(t, err)
 	defer file.Close()
 	testenv.Must(t, iotest.TestReader(file, []byte("content")))
-
-	builds[1].finish("", nil)
-	f.releaseUploads(builds[1])
+	run(second)
 	testenv.Equal(t, disk.Load(), before)
 }
 
