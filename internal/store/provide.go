@@ -32,7 +32,10 @@ func Provide(path string, mode fs.FileMode, write func(draft string) error) erro
 	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return WriteError{err}
 	}
-	return syncPath(filepath.Dir(path))
+	if err := syncPath(filepath.Dir(path)); err != nil {
+		return WriteError{err}
+	}
+	return nil
 }
 
 // ProvideText is like [Provide], with the content given as a string.

@@ -32,7 +32,10 @@ func Replace(path string, content []byte) error {
 	if err != nil {
 		return WriteError{err}
 	}
-	return syncPath(dir)
+	if err := syncPath(dir); err != nil {
+		return WriteError{err}
+	}
+	return nil
 }
 
 // ReplaceLinked is like [Replace], but keeps a link at path and replaces its target. People link such files from their dotfiles.

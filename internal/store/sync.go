@@ -37,7 +37,7 @@ func (l *Log) fail(cause error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// The cause is not wrapped: AwaitRoom must not wait for this error to pass.
-	l.failure = fmt.Errorf("%s could not be flushed to disk (%s): check the disk, then restart Corf", l.file.Name(), cause.Error())
+	l.failure = WriteError{fmt.Errorf("%s could not be flushed to disk (%s): check the disk, then restart Corf", l.file.Name(), cause.Error())}
 	if !l.closed {
 		failedLogs.Store(l, l.failure)
 	}
