@@ -22,7 +22,7 @@ func (l *link) accepts(m Message, from route) (bool, error) {
 	case owner || s.DMPolicy == "open" || l.hub.visitors.isPaired(l.name, m.Sender):
 		return true, nil
 	}
-	code, err := l.hub.visitors.pairingCode(l.name, m.Sender, m.SenderName)
+	code, err := l.hub.visitors.pairingCode(l.name, m.Sender, m.SenderName, s.AllowFrom)
 	if code == "" || err != nil {
 		return false, err
 	}

@@ -49,15 +49,15 @@ func (v *visitors) isPaired(channel, sender string) bool {
 }
 
 // pairingCode returns the pairing code of an unknown sender, and creates one if need be. It returns "" if the channel
-// has too many pending requests.
-func (v *visitors) pairingCode(channel, sender, name string) (code string, err error) {
+// has too many pending requests from people who are not in allowFrom.
+func (v *visitors) pairingCode(channel, sender, name string, allowFrom []string) (code string, err error) {
 	err = v.file.Update(func(f *visitorsFile) error {
 		all, waiting := f.current(), 0
 		for _, visitor := range all {
 			if visitor.Channel == channel && visitor.ID == sender {
 				code = visitor.Code
 				return nil
-			} else if visitor.Channel == channel && visitor.Code != "" {
+			} else if visitor.Channel == channel && visitor.Code != "" && !isListed(channel, allowFrom, visitor.ID) {
 				waiting++
 			}
 		}
