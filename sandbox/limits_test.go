@@ -47,6 +47,22 @@ func TestConformanceOfTheLimitOnDisk(t *testing.T) {
 	}}.run(t, isolatedKinds)
 }
 
+func TestConformanceOfTheLimitOnAQuietWriter(t *testing.T) {
+	cases{"it cannot hide behind busy commands": func(t *testing.T, box *sandbox.Sandbox) {
+		testenv.Must(t, box.LimitDisk(t.Context(), 1<<20))
+		writer := boxes.Start(t, box, "exec python3 -c 'import os, time\nf = open(\"fill\", \"w\")\n"+
+			"for i in range(1, 100):\n os.posix_fallocate(f.fileno(), 0, i << 21); time.sleep(0.2)'", sandbox.Command{})
+		testenv.Eventually(t, "the writer has ended", func() bool {
+			boxes.Start(t, box, "sleep 1", sandbox.Command{})
+			status, err := writer.Status(t.Context())
+			testenv.Must(t, err)
+			return status.Exit != nil
+		})
+		_, exit := boxes.Wait(t, writer)
+		testenv.Equal(t, exit, sandbox.Exit{Code: 137, Limit: "disk"})
+	}}.run(t, isolatedKinds)
+}
+
 // BenchmarkWritingPastTheLimit reports how far the fastest writer gets.
 func BenchmarkWritingPastTheLimit(b *testing.B) {
 	const limit = 256 << 20

@@ -43,8 +43,6 @@ type Watcher struct {
 	allowed  int64 // the limit, or a little more than size while that is past it
 	measured time.Time
 	cost     time.Duration // of the last measurement
-	// unexplained counts the times in a row that growth past the limit came from no known writer.
-	unexplained int
 }
 
 // Watch returns a Watcher for the places where commands can write. It runs until the guest ends.
@@ -149,15 +147,16 @@ func (w *Watcher) checkLimit() time.Duration {
 		return 0
 	}
 	w.measure()
+	if w.size <= w.limit.Load() {
+		w.writers.misses = 0
+	}
 	if w.size <= w.allowed {
-		w.allowed, w.unexplained = max(w.limit.Load(), min(w.allowed, w.size+slack)), 0
+		w.allowed = max(w.limit.Load(), min(w.allowed, w.size+slack))
 		return w.cost
 	}
-	if w.stop(w.writers.findOrSuspect(w.unexplained), &w.pastLimit) {
-		w.unexplained = 0
+	if w.stop(w.writers.findOrSuspect(), &w.pastLimit) {
 		w.measure()
 	} else {
-		w.unexplained++
 		w.pastLimit.Add(1)
 	}
 	w.allowed = max(w.limit.Load(), w.size+slack)

@@ -10,6 +10,8 @@ import (
 // writers finds the commands that fill the disk, so that a server or an rm beside them lives on.
 type writers struct {
 	before, now map[kernel.Tree]kernel.Activity // at the last two searches
+	// misses counts the searches that have found no writer, since the sandbox passed its limit or one was found.
+	misses int
 }
 
 // find returns the commands that have written the most since it was last called.
@@ -26,18 +28,23 @@ func (w *writers) find() []kernel.Tree {
 }
 
 // findOrSuspect is like find, for growth that is surely the sandbox's own. Some of that counts as no command's write:
-// fallocate, and under gVisor all that a process has written once it has ended. So if the
-// searches before this one found nobody, it returns the commands that were not idle, and at last all.
-func (w *writers) findOrSuspect(failedSearches int) []kernel.Tree {
-	if found := w.find(); found != nil || failedSearches == 0 {
+// fallocate and, under gVisor, the writes of a process that has ended. So each miss widens the suspicion.
+func (w *writers) findOrSuspect() []kernel.Tree {
+	if found := w.find(); found != nil {
+		w.misses = 0
 		return found
 	}
+	w.misses++
 	all := slices.Collect(maps.Keys(w.now))
-	active := slices.DeleteFunc(slices.Clone(all), func(tree kernel.Tree) bool { return w.now[tree] == w.before[tree] })
-	if len(active) > 0 || failedSearches == 1 {
-		return active
+	switch w.misses {
+	case 1: // the writer may have ended already
+		return nil
+	case 2, 3: // twice, since a busy command can look idle for a moment
+		return slices.DeleteFunc(all, func(tree kernel.Tree) bool { return w.now[tree] == w.before[tree] })
+	default:
+		w.misses = 0
+		return all
 	}
-	return all
 }
 
 // largest returns the trees that have written a quarter as much as the busiest, and more than a little.
