@@ -75,8 +75,14 @@ func (s *testGateway) dial(headers ...string) *client {
 // connect completes the handshake with the token. members is JSON text to add to the params.
 func (s *testGateway) connect(members string) *client {
 	s.t.Helper()
+	return s.connectAs(`{"id":"cli"}`, members)
+}
+
+// connectAs is like connect, for a client that describes itself with the JSON object info.
+func (s *testGateway) connectAs(info, members string) *client {
+	s.t.Helper()
 	c := s.dial()
-	testenv.Contains(s.t, c.call("connect", `{"minProtocol":4,"maxProtocol":4,"auth":{"token":"`+token+`"},`+members+`"client":{"id":"cli"}}`), `"hello-ok"`)
+	testenv.Contains(s.t, c.call("connect", `{"minProtocol":4,"maxProtocol":4,"auth":{"token":"`+token+`"},`+members+`"client":`+info+`}`), `"hello-ok"`)
 	return c
 }
 

@@ -14,7 +14,9 @@ import (
 
 func TestAgentAnswersTwiceAndEveryoneSeesTheRun(t *testing.T) {
 	s := serve(t, rig.Setup{Model: fakemodel.Start(t, fakemodel.Steps(fakemodel.Exec("echo hi"), fakemodel.Say("all done")))})
-	starter, watcher := s.connect(`"caps":["tool-events"],`), s.connect(`"caps":["tool-events"],`)
+	// A client in any other mode would cause a presence event, which could take the first seq.
+	const info, caps = `{"id":"cli","mode":"cli"}`, `"caps":["tool-events"],`
+	starter, watcher := s.connectAs(info, caps), s.connectAs(info, caps)
 	const params = `{"message":"go","idempotencyKey":"../run","sessionKey":"../work"}`
 	response := starter.start("agent", params)
 	testenv.Contains(t, starter.next(response), `"runId":"../run"`, `"status":"accepted"`, `"sessionKey":"agent:main:../work"`)
