@@ -92,15 +92,13 @@ func (c *cluster) makeClients(qps int) (err error) {
 	if err != nil {
 		return err
 	}
-	c.config.QPS = noLimit
-	client, err := rest.RESTClientForConfigAndClient(c.config, &http.Client{Transport: c.http.Transport})
+	c.unlimited, err = unlimitedPods(*c.config, c.http.Transport, c.namespace)
 	if err != nil {
 		return err
 	}
-	c.unlimited = podEndpoint{client, c.namespace, "pods"}
 
 	c.config.QPS, c.config.Burst = float32(cmp.Or(qps, noLimit)), 2*qps
-	client, err = rest.RESTClientForConfigAndClient(c.config, c.http)
+	client, err := rest.RESTClientForConfigAndClient(c.config, c.http)
 	if err != nil {
 		return err
 	}
@@ -109,6 +107,13 @@ func (c *cluster) makeClients(qps int) (err error) {
 	c.claims = endpoint[*claim, *corev1.PersistentVolumeClaimList]{client, c.namespace, "persistentvolumeclaims"}
 	c.configMaps = endpoint[*corev1.ConfigMap, runtime.Object]{client, c.namespace, "configmaps"}
 	return nil
+}
+
+// unlimitedPods returns an endpoint that has neither config's rate limit nor its timeout.
+func unlimitedPods(config rest.Config, transport http.RoundTripper, namespace string) (podEndpoint, error) {
+	config.QPS = noLimit
+	client, err := rest.RESTClientForConfigAndClient(&config, &http.Client{Transport: transport})
+	return podEndpoint{client, namespace, "pods"}, err
 }
 
 // warnings logs the cluster's warnings, such as those of an admission policy.

@@ -59,17 +59,17 @@ type deletedPod struct {
 
 func newPodWatch(config rest.Config, namespace string) (*podWatch, error) {
 	dialer := connrotation.NewDialer((&net.Dialer{Timeout: deadline.Answer}).DialContext)
-	config.Dial, config.QPS = dialer.DialContext, noLimit
+	config.Dial = dialer.DialContext
 	transport, err := rest.TransportFor(&config)
 	if err != nil {
 		return nil, err
 	}
-	client, err := rest.RESTClientForConfigAndClient(&config, &http.Client{Transport: transport})
+	api, err := unlimitedPods(config, transport, namespace)
 	if err != nil {
 		return nil, err
 	}
 	w := &podWatch{
-		api: podEndpoint{client, namespace, "pods"}, transport: transport, dialer: dialer,
+		api: api, transport: transport, dialer: dialer,
 		pods: map[string]*corev1.Pod{}, deleted: map[string]deletedPod{}, waiters: map[string]chan struct{}{},
 	}
 	w.ctx, w.cancel = context.WithCancel(quiet(context.Background()))
