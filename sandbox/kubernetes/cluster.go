@@ -197,7 +197,8 @@ func (c *cluster) unresponsive() error {
 
 // explain says what to do about a cluster that cannot be reached, or does not know the gateway.
 func (c *cluster) explain(err error) error {
-	if errors.Is(err, context.DeadlineExceeded) {
+	// HTTP/2's ping, or the handshake of a new connection, may go unanswered before the request's deadline.
+	if errors.Is(err, context.DeadlineExceeded) || utilnet.IsHTTP2ConnectionLost(err) || utilnet.IsTimeout(err) {
 		return c.unresponsive()
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
